@@ -17,7 +17,7 @@ impl CallLog {
         match self {
             Self::Calls { id: Some(id), .. } => {
                 let call = fetch_call(id)?;
-                output.result(&call, |out| display::call(out, &call))
+                output.print_result(&call, |out| display::call(out, &call))
             }
             Self::Calls { id: None, prompt, unit, limit, cases } => {
                 let calls = fetch_list(backend, Some(*limit), |limit, after| ListCalls {
@@ -28,15 +28,16 @@ impl CallLog {
                 })?;
                 if *cases {
                     let oldest_first = calls.items.iter().rev().map(|call| fetch_call(&call.id));
-                    output.lines(CallRecord::to_cases(oldest_first)?.into_iter())
+                    output.print_json_lines(CallRecord::to_cases(oldest_first)?.into_iter())
                 } else if unit.is_some() {
                     let request = ListFeedback { call: None, unit: unit.clone() };
                     let FeedbackList { feedback } = perform(backend, request)?;
-                    output.result(&json!({"calls": calls.items, "feedback": feedback}), |out| {
-                        display::unit(out, &calls.items, &feedback)
-                    })
+                    output
+                        .print_result(&json!({"calls": calls.items, "feedback": feedback}), |out| {
+                            display::calls_with_feedback(out, &calls.items, &feedback)
+                        })
                 } else {
-                    output.page("calls", &calls, display::calls, backend)
+                    output.print_page("calls", &calls, display::calls, backend)
                 }
             }
             Self::Feedback { call, value, unit, metric, key } => {
@@ -48,8 +49,8 @@ impl CallLog {
                     key: key.clone(),
                 };
                 let receipt = perform(backend, request)?;
-                output.diagnostics(&receipt.warnings);
-                output.result(&receipt, |out| display::receipt(out, &receipt))
+                output.print_diagnostics(&receipt.warnings);
+                output.print_result(&receipt, |out| display::feedback_receipt(out, &receipt))
             }
         }
     }

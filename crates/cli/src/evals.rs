@@ -30,14 +30,14 @@ impl Evals {
     pub(crate) fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
         match self {
             Self::Eval(args) => args.run(engine, output),
-            Self::Stored { id: Some(id), reporting, .. } => {
-                reporting.report(&fetch_eval(engine, id)?, output)?;
+            Self::Stored { id: Some(id), report_flags, .. } => {
+                report_flags.report(&fetch_eval(engine, id)?, output)?;
                 Ok(Exit::Success)
             }
             Self::Stored { id: None, limit, .. } => {
                 let runs =
                     fetch_list(engine, Some(*limit), |limit, after| ListEvals { limit, after })?;
-                output.page("evals", &runs, display::evals, engine)?;
+                output.print_page("evals", &runs, display::evals, engine)?;
                 Ok(Exit::Success)
             }
             Self::Optimize(args) => args.run(engine, output),
@@ -45,6 +45,7 @@ impl Evals {
     }
 }
 
+/// Returns the exit code for an eval run, which follows the release gate's verdict if there is one.
 fn exit_code(run: &RunSummary) -> Exit {
     match run.verdict {
         _ if run.is_pass() => Exit::Success,
@@ -55,9 +56,9 @@ fn exit_code(run: &RunSummary) -> Exit {
 
 impl Eval {
     fn run(&self, engine: &Engine, output: Output) -> Result<Exit> {
-        let Self { suite, prompt, baseline, model, injection, inputs, flags, reporting } = self;
+        let Self { suite, prompt, baseline, model, injection, inputs, flags, report_flags } = self;
         let (suite, mut options) = flags.load(engine, suite.as_deref())?;
-        for (path, format) in &reporting.output {
+        for (path, format) in &report_flags.output {
             cuecard::eval::check_report_path(*format, path)?;
         }
         options.prompts = prompt.clone();
@@ -72,7 +73,7 @@ impl Eval {
         let run = progress::with_bar("evaluating", options.run.clone(), |run| {
             engine.evaluate(&suite, &EvalOptions { run: run.clone(), ..options })
         })?;
-        reporting.report(&run, output)?;
+        report_flags.report(&run, output)?;
         Ok(exit_code(&run.summary))
     }
 }
@@ -102,7 +103,7 @@ impl Optimize {
             options.eval.run = run.clone();
             engine.optimize(&suite, &self.output, &options)
         })?;
-        output.result(&result, |out| display::optimized(out, &result))?;
+        output.print_result(&result, |out| display::optimized(out, &result))?;
         output.write_stderr(|out| display::notices(out, &result.warnings));
         Ok(if result.output.is_none() {
             Exit::Rejected
@@ -113,6 +114,7 @@ impl Optimize {
 }
 
 impl EvalFlags {
+    /// Loads the suite, or an empty one if there is no path, and builds the options that these flags set.
     fn load(&self, engine: &Engine, suite: Option<&Path>) -> Result<(Suite, EvalOptions)> {
         let Self { repeats, concurrency, rate_limit, no_cache, timeout, retries, .. } = *self;
         let run = Options {
@@ -122,24 +124,25 @@ impl EvalFlags {
             retries,
             ..Options::default()
         };
-        let suite =
-            suite.map(|path| engine.load_suite(path, &run)).transpose()?.unwrap_or_default();
-        Ok((
-            suite,
-            EvalOptions {
-                repeats,
-                concurrency,
-                rate_limit,
-                fresh: no_cache,
-                judge: self.judge.clone(),
-                run,
-                ..EvalOptions::default()
-            },
-        ))
+        let suite = match suite {
+            Some(path) => engine.load_suite(path, &run)?,
+            None => Suite::default(),
+        };
+        let options = EvalOptions {
+            repeats,
+            concurrency,
+            rate_limit,
+            fresh: no_cache,
+            judge: self.judge.clone(),
+            run,
+            ..EvalOptions::default()
+        };
+        Ok((suite, options))
     }
 }
 
 impl ReportFlags {
+    /// Writes the report of `run` to each `--output` file, and prints it.
     fn report(&self, run: &EvalRun, output: Output) -> Result<()> {
         // Write the files first, but still print the report if that fails, so neither failure loses the run.
         let written = self
@@ -150,12 +153,12 @@ impl ReportFlags {
             written.clone()?;
         }
         match self.format.or(output.json.then_some(ReportFormat::Json)) {
-            Some(format) => Output::plain(|out| run.write(format, out)),
-            None => output.result(run, |out| display::eval(out, run)),
+            Some(format) => Output::print_plain(|out| run.write(format, out)),
+            None => output.print_result(run, |out| display::eval(out, run)),
         }?;
         output.write_stderr(|out| {
-            display::notices(out, &run.summary.warnings)
-                .and_then(|()| display::stored(out, &run.summary))
+            display::notices(out, &run.summary.warnings)?;
+            display::eval_footer(out, &run.summary)
         });
         written
     }

@@ -33,12 +33,12 @@ impl Experiment {
             Self::List => {
                 let reports =
                     fetch_list(backend, None, |limit, after| ListExperiments { limit, after })?;
-                output.page("experiments", &reports, display::experiments, backend)
+                output.print_page("experiments", &reports, display::experiments, backend)
             }
             Self::Assign { id, unit } => {
                 let request = Assign { id: id.clone(), unit: unit.as_str().into() };
                 let assignment = perform(backend, request)?;
-                output.result(&assignment, |out| {
+                output.print_result(&assignment, |out| {
                     writeln!(out, "{}\t{}", assignment.arm, assignment.prompt)
                 })
             }
@@ -55,7 +55,7 @@ impl Experiment {
                     backend
                         .perform(request, &Caller { options: options.clone(), ..Caller::default() })
                 })?;
-                output.result(&counts, |out| display::observation_counts(out, counts))
+                output.print_result(&counts, |out| display::observation_counts(out, counts))
             }
             Self::Stop { id, promote, release } => {
                 let request = Stop {
@@ -92,17 +92,17 @@ impl CreateExperiment {
 }
 
 fn print_report(report: &Report, output: Output) -> Result<()> {
-    output.result(report, |out| display::report(out, report))?;
-    output.diagnostics(&report.warnings);
+    output.print_result(report, |out| display::report(out, report))?;
+    output.print_diagnostics(&report.warnings);
     Ok(())
 }
 
 fn print_stopped(stopped: &StoppedExperiment, output: Output) -> Result<()> {
-    output.diagnostics(&stopped.report.warnings);
+    output.print_diagnostics(&stopped.report.warnings);
     if let Some(change) = &stopped.promoted {
-        output.diagnostics(&change.warnings);
+        output.print_diagnostics(&change.warnings);
     }
-    output.result(stopped, |out| {
+    output.print_result(stopped, |out| {
         display::report(out, &stopped.report)?;
         if let Some(change) = &stopped.promoted {
             display::label_change(out, change)?;

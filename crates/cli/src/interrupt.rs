@@ -10,7 +10,7 @@ use crate::Exit;
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// Installs a Ctrl-C handler and returns the token that it cancels.
-pub(crate) fn watch() -> CancellationToken {
+pub(crate) fn install_handler() -> CancellationToken {
     let token = CancellationToken::new();
     let interrupted = token.clone();
     // This fails if the signal is ignored, as in a script's background job. It then stays ignored.

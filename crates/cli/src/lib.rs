@@ -5,8 +5,8 @@
 
 mod args;
 mod call_log;
-mod calls;
 mod commands;
+mod compile;
 mod display;
 mod evals;
 mod experiments;
@@ -16,6 +16,7 @@ mod output;
 mod progress;
 mod registry;
 mod requests;
+mod run_prompt;
 #[cfg(feature = "server")]
 mod serve;
 mod terminal;
@@ -35,6 +36,7 @@ enum Exit {
     Success = 0,
     /// The input was rejected, or a check failed.
     Rejected = 1,
+    /// The command could not do its work, for example because of a usage, I/O or provider error.
     CouldNotRun = 2,
     /// The release gate is inconclusive.
     Inconclusive = 3,
@@ -65,15 +67,16 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Ok(cli) => {
             let output = Output { json: cli.json };
             commands::run(&cli, output).unwrap_or_else(|error| {
-                output.error(&error);
+                output.print_error(&error);
                 Exit::from(&error)
             })
         }
+        // With `--json`, a usage error is printed as JSON like any other error.
         Err(usage) if usage.use_stderr() && arguments.iter().any(|word| word == "--json") => {
             let text = usage.render().to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             let error = Diagnostic::error(Code::Usage, cause).cli_hint("see `cuecard --help`");
-            Output { json: true }.error(&error.into());
+            Output { json: true }.print_error(&error.into());
             Exit::CouldNotRun
         }
         Err(usage) => {

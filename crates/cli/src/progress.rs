@@ -7,8 +7,9 @@ use std::time::Duration;
 use cuecard::{Options, Progress, WarningListener};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-const DELAY: Duration = Duration::from_millis(400);
-const TICK: Duration = Duration::from_millis(100);
+/// Work that ends sooner than this shows no bar.
+const SHOW_AFTER: Duration = Duration::from_millis(400);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 const BAR_TEMPLATE: &str = "{spinner} {msg} {bar:30} {pos}/{len} {prefix}, {elapsed}";
 const SPINNER_TEMPLATE: &str = "{spinner} {msg}, {elapsed}";
 
@@ -28,12 +29,10 @@ pub(crate) fn with_bar<T>(
     let warning_bar = bar.clone();
     let report = move |Progress { of, done, total }| {
         progress_bar.set_prefix(of);
-        if done == 0 || done == total {
-            progress_bar.set_style(style(if done == total {
-                SPINNER_TEMPLATE
-            } else {
-                BAR_TEMPLATE
-            }));
+        if done == total {
+            progress_bar.set_style(style(SPINNER_TEMPLATE));
+        } else if done == 0 {
+            progress_bar.set_style(style(BAR_TEMPLATE));
         }
         progress_bar.set_length(total as u64);
         progress_bar.set_position(done as u64);
@@ -41,14 +40,15 @@ pub(crate) fn with_bar<T>(
     let on_warning = options.on_warning.clone().map(|listener| -> Arc<WarningListener> {
         Arc::new(move |warning| warning_bar.suspend(|| listener(warning)))
     });
+    // Nothing is sent on this channel. Dropping `running` tells the drawing thread that the work has ended.
     let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let is_running =
                 |wait| ended.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout);
-            if is_running(DELAY) {
+            if is_running(SHOW_AFTER) {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
-                while is_running(TICK) {
+                while is_running(REDRAW_INTERVAL) {
                     bar.tick();
                 }
                 bar.finish_and_clear();

@@ -37,7 +37,7 @@ impl Registry {
                     ..Publish::default()
                 };
                 print_published(&perform_as(backend, &release.audit, request)?, output)?;
-                output.note(&format!("In {}.", backend.location()));
+                output.print_note(&format!("In {}.", backend.location()));
             }
             Self::Promote { prompt, label, expect, release } => {
                 let request = Promote {
@@ -79,21 +79,21 @@ impl Registry {
             Self::List { name: None } => {
                 let request = |limit, after| ListPrompts { search: String::new(), limit, after };
                 let prompts = fetch_list(backend, None, request)?;
-                output.page("prompts", &prompts, display::prompts, backend)?;
+                output.print_page("prompts", &prompts, display::prompts, backend)?;
             }
             Self::List { name: Some(name) } => {
                 let request = |limit, after| ListVersions { name: name.clone(), limit, after };
                 let versions = fetch_list(backend, None, request)?;
-                output.page("versions", &versions, display::versions, backend)?;
+                output.print_page("versions", &versions, display::versions, backend)?;
             }
             Self::Log { name } => {
                 let request = |limit, after| ListEvents { name: name.clone(), limit, after };
                 let events = fetch_list(backend, None, request)?;
-                output.page("events", &events, display::log, backend)?;
+                output.print_page("events", &events, display::log, backend)?;
             }
             Self::Show { prompt } => {
                 let version = perform(backend, GetVersion { prompt: prompt.clone() })?;
-                output.result(&version, |out| display::version_with_files(out, &version))?;
+                output.print_result(&version, |out| display::version_with_files(out, &version))?;
             }
             Self::Diff { old, new, model, strict } => {
                 let request =
@@ -108,11 +108,11 @@ impl Registry {
 fn print_published(response: &PublishResponse, output: Output) -> Result<()> {
     for version in response.versions() {
         for change in &version.labels {
-            output.diagnostics(&change.warnings);
+            output.print_diagnostics(&change.warnings);
         }
-        output.diagnostics(&version.warnings);
+        output.print_diagnostics(&version.warnings);
     }
-    output.result(response, |out| {
+    output.print_result(response, |out| {
         for version in response.versions() {
             display::published(out, version)?;
         }
@@ -121,12 +121,12 @@ fn print_published(response: &PublishResponse, output: Output) -> Result<()> {
 }
 
 fn print_label_change(change: &LabelChange, output: Output) -> Result<()> {
-    output.diagnostics(&change.warnings);
-    output.result(change, |out| display::label_change(out, change))
+    output.print_diagnostics(&change.warnings);
+    output.print_result(change, |out| display::label_change(out, change))
 }
 
 fn print_status(version: &Version, output: Output) -> Result<()> {
-    output.result(version, |out| {
+    output.print_result(version, |out| {
         writeln!(out, "{}@{} is {}", version.name, version.version, version.status)
     })
 }
@@ -139,6 +139,6 @@ fn print_diff(diff: &Diff, is_strict: bool, output: Output) -> Result<Exit> {
         json["error"] = json!(Diagnostic::error(Code::BreakingChange, &effect.message));
         exit = Exit::Rejected;
     }
-    output.result(&json, |out| display::diff(out, diff))?;
+    output.print_result(&json, |out| display::diff(out, diff))?;
     Ok(exit)
 }

@@ -29,20 +29,20 @@ pub(crate) fn fetch_list<T, O: Operation<Response = List<T>>>(
     limit: Option<u32>,
     request: impl Fn(Option<u32>, Option<String>) -> O,
 ) -> Result<Page<T>> {
-    let mut all = Page::default();
+    let mut list = Page::default();
     let mut remaining = limit.unwrap_or(u32::MAX);
     while remaining > 0 {
         let page_size = remaining.min(MAX_PAGE_SIZE);
-        let List(page) = perform(backend, request(Some(page_size), all.next.take()))?;
-        all.items.extend(page.items);
-        all.warnings.extend(page.warnings);
-        all.next = page.next;
-        if all.next.is_none() {
+        let List(page) = perform(backend, request(Some(page_size), list.next.take()))?;
+        list.items.extend(page.items);
+        list.warnings.extend(page.warnings);
+        list.next = page.next;
+        if list.next.is_none() {
             break;
         }
         remaining -= page_size;
     }
-    Ok(all)
+    Ok(list)
 }
 
 /// Fetches the stored eval run `id` with all its cases.

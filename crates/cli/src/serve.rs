@@ -5,10 +5,11 @@ use cuecard_server::{Limits, Server};
 use serde_json::json;
 
 use crate::args::Serve;
-use crate::keys::SHOWN_ONCE;
+use crate::keys::SAVE_KEY_NOTICE;
 use crate::output::Output;
 
 impl Serve {
+    /// Runs the server until it is stopped. `settings` is not called for the demo, which has its own.
     pub(crate) fn run(
         &self,
         settings: impl FnOnce() -> Result<Settings>,
@@ -32,16 +33,16 @@ impl Serve {
         let key = server.first_key.as_ref().map(|issued| &issued.secret);
         // The key goes to standard output because standard error is the log.
         if output.json {
-            output.lines([json!({"url": url, "key": key})].into_iter())?;
+            output.print_json_lines([json!({"url": url, "key": key})].into_iter())?;
         } else {
-            Output::plain(|out| {
+            Output::print_plain(|out| {
                 writeln!(out, "The API and the console are at {url}")?;
                 match key {
                     Some(key) if self.demo => writeln!(
                         out,
                         "This link signs you in: {url}/#key={key}\nNothing is kept once it stops."
                     ),
-                    Some(key) => writeln!(out, "Admin key: {key}\n{SHOWN_ONCE}"),
+                    Some(key) => writeln!(out, "Admin key: {key}\n{SAVE_KEY_NOTICE}"),
                     None => Ok(()),
                 }
             })?;

@@ -28,12 +28,13 @@ impl Transfer {
     }
 }
 
+/// Returns `file`, or `None` if it is `-`, which stands for standard input or output.
 fn file_path(file: Option<&PathBuf>) -> Option<&PathBuf> {
     file.filter(|file| file.as_os_str() != "-")
 }
 
 fn print_row_count(verb: &str, rows: u64, output: Output) -> Result<()> {
-    output.result(&json!({"rows": rows}), |out| {
+    output.print_result(&json!({"rows": rows}), |out| {
         writeln!(out, "{} {verb}", quantity(rows as usize, "row"))
     })
 }

@@ -21,7 +21,7 @@ pub(crate) enum Evals {
         #[arg(long, value_name = "N", default_value_t = 20, conflicts_with_all = ["id", "format", "output"])]
         limit: u32,
         #[command(flatten)]
-        reporting: ReportFlags,
+        report_flags: ReportFlags,
     },
     /// Search for a prompt that passes more of a suite's cases, and write it to a new file
     #[command(alias = "optimise")]
@@ -51,7 +51,7 @@ pub(crate) struct Eval {
     #[command(flatten)]
     pub(crate) flags: EvalFlags,
     #[command(flatten)]
-    pub(crate) reporting: ReportFlags,
+    pub(crate) report_flags: ReportFlags,
 }
 
 #[derive(Args)]

@@ -105,6 +105,7 @@ fn weight(text: &str) -> Result<(String, f64), &'static str> {
     Ok((name, number.parse().map_err(|_| "expected NAME=NUMBER")?))
 }
 
+/// Parses `LOW..HIGH`. A colon or a comma can also separate the numbers.
 fn range(text: &str) -> Result<(f64, f64), &'static str> {
     let ends = text.split_once("..").or_else(|| text.split_once([':', ',']));
     let numbers =

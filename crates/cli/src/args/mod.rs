@@ -50,7 +50,7 @@ pub(crate) enum Command {
     /// Compile a prompt and its inputs into a request, and show what was included or dropped
     Compile {
         #[command(flatten)]
-        call: Call,
+        call: PromptArgs,
         /// Print only the JSON request body, or a list of bodies if the prompt uses `split`
         #[arg(long)]
         request: bool,
@@ -58,7 +58,7 @@ pub(crate) enum Command {
     /// Compile a prompt, call the model and validate its response
     Run {
         #[command(flatten)]
-        call: Call,
+        call: PromptArgs,
         #[command(flatten)]
         flags: RunFlags,
     },
@@ -68,7 +68,7 @@ pub(crate) enum Command {
         #[arg(default_value = ".")]
         path: PathBuf,
         #[command(flatten)]
-        budget: Budget,
+        budget: BudgetFlags,
         /// Treat warnings as errors
         #[arg(long)]
         strict: bool,
@@ -78,14 +78,14 @@ pub(crate) enum Command {
         /// File to count; reads standard input if omitted or `-`
         file: Option<PathBuf>,
         #[command(flatten)]
-        reading: FileFlags,
+        file_flags: FileFlags,
     },
     /// Show how a file is split into chunks, and whether a model supports it
     Inspect {
         /// File to inspect, or `-` for standard input
         file: PathBuf,
         #[command(flatten)]
-        reading: FileFlags,
+        file_flags: FileFlags,
         /// Field separator of a table, if it is detected incorrectly
         #[arg(long, value_name = "C")]
         separator: Option<char>,
@@ -150,7 +150,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Args)]
-pub(crate) struct Call {
+pub(crate) struct PromptArgs {
     /// A prompt file, or a published prompt such as support, support@2 or support@canary,production
     #[arg(value_name = "REF", value_hint = ValueHint::FilePath)]
     pub(crate) prompt: String,
@@ -164,7 +164,7 @@ pub(crate) struct Call {
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     pub(crate) file: Vec<(String, String)>,
     #[command(flatten)]
-    pub(crate) budget: Budget,
+    pub(crate) budget: BudgetFlags,
     /// Grant a scope that prompt sections require; can be repeated
     #[arg(long, value_name = "SCOPE")]
     pub(crate) grant: Vec<String>,
@@ -193,7 +193,7 @@ pub(crate) struct RunFlags {
 }
 
 #[derive(Args)]
-pub(crate) struct Budget {
+pub(crate) struct BudgetFlags {
     /// Model to use instead of the prompt's model, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
@@ -218,11 +218,13 @@ pub(crate) struct FileFlags {
     pub(crate) media_type: Option<String>,
 }
 
+/// Parses a positive number of seconds.
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds greater than 0")
 }
 
+/// Returns a parser that accepts one of `words` and deserializes it as a `T`.
 fn one_of<T>(words: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where
     T: DeserializeOwned + Clone + Send + Sync + 'static,
@@ -230,6 +232,7 @@ where
     PossibleValuesParser::new(words).try_map(|word| serde_json::from_value(word.into()))
 }
 
+/// Parses `NAME=VALUE`.
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))

@@ -9,33 +9,39 @@ use cuecard_core::format_count;
 use super::table::table;
 use super::{BOLD, DIM, escape_controls, format_cost, time};
 
-fn prompt(call: &CallSummary) -> String {
+fn prompt_reference(call: &CallSummary) -> String {
     call.version
         .as_ref()
         .map_or_else(|| call.name.clone(), |version| format!("{}@{version}", call.name))
 }
 
-fn arm(call: &CallSummary) -> Option<String> {
+/// Returns `experiment/arm`, if the call was assigned to a variant of an A/B test.
+fn experiment_and_arm(call: &CallSummary) -> Option<String> {
     Some(format!("{}/{}", call.attribution.experiment.as_ref()?, call.attribution.arm.as_ref()?))
 }
 
+/// Writes a table of recorded calls.
 pub(crate) fn calls(out: &mut dyn Write, calls: &[CallSummary]) -> io::Result<()> {
     let row = |call: &CallSummary| {
-        let [unit, arm, cost, error] = [
-            call.attribution.unit.clone(),
-            arm(call),
-            call.cost.map(format_cost),
-            call.error.clone(),
-        ]
-        .map(Option::unwrap_or_default);
-        let [tokens, latency] = [
-            call.usage.prompt_tokens + call.usage.completion_tokens,
-            call.latency_ms.round() as usize,
-        ]
-        .map(format_count);
+        let unit = call.attribution.unit.clone().unwrap_or_default();
+        let arm = experiment_and_arm(call).unwrap_or_default();
+        let cost = call.cost.map(format_cost).unwrap_or_default();
+        let error = call.error.clone().unwrap_or_default();
+        let tokens = format_count(call.usage.prompt_tokens + call.usage.completion_tokens);
+        let latency = format_count(call.latency_ms.round() as usize);
         (
             Style::new(),
-            [call.id.clone(), time(call.at), prompt(call), unit, arm, tokens, cost, latency, error],
+            [
+                call.id.clone(),
+                time(call.at),
+                prompt_reference(call),
+                unit,
+                arm,
+                tokens,
+                cost,
+                latency,
+                error,
+            ],
         )
     };
     table(
@@ -45,6 +51,7 @@ pub(crate) fn calls(out: &mut dyn Write, calls: &[CallSummary]) -> io::Result<()
     )
 }
 
+/// Writes the details of one call, with its feedback and any recorded text.
 pub(crate) fn call(
     out: &mut dyn Write,
     CallRecord { summary: call, text, feedback, .. }: &CallRecord,
@@ -52,13 +59,13 @@ pub(crate) fn call(
     writeln!(
         out,
         "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}",
-        escape_controls(&prompt(call)),
+        escape_controls(&prompt_reference(call)),
         call.checksum
     )?;
-    let facts = [
+    let values = [
         ("when", Some(time(call.at))),
         ("unit", call.attribution.unit.clone()),
-        ("arm", arm(call)),
+        ("arm", experiment_and_arm(call)),
         ("model", call.model.clone()),
         ("error", call.error.clone()),
         ("reason", call.reason.clone()),
@@ -73,27 +80,28 @@ pub(crate) fn call(
         ("cost", call.cost.map(format_cost)),
         ("latency", Some(format!("{:.0} ms", call.latency_ms))),
     ];
-    super::facts(out, facts.into_iter().chain(feedback.iter().map(fact)))?;
+    super::labelled_values(out, values.into_iter().chain(feedback.iter().map(feedback_line)))?;
     if let Some(text) = text {
         writeln!(out, "\n{}", escape_controls(&format!("{text:#}")))?;
     }
     Ok(())
 }
 
-pub(crate) fn unit(
+/// Writes the calls of one user or account, followed by its feedback.
+pub(crate) fn calls_with_feedback(
     out: &mut dyn Write,
-    all: &[CallSummary],
+    summaries: &[CallSummary],
     feedback: &[FeedbackRecord],
 ) -> io::Result<()> {
-    calls(out, all)?;
-    super::facts(out, feedback.iter().map(fact))
+    calls(out, summaries)?;
+    super::labelled_values(out, feedback.iter().map(feedback_line))
 }
 
-fn fact(record: &FeedbackRecord) -> (&'static str, Option<String>) {
+fn feedback_line(record: &FeedbackRecord) -> (&'static str, Option<String>) {
     ("feedback", Some(format!("{} {}, {}", record.metric, record.value, time(record.at))))
 }
 
-pub(crate) fn receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Result<()> {
+pub(crate) fn feedback_receipt(out: &mut dyn Write, receipt: &FeedbackReceipt) -> io::Result<()> {
     match &receipt.experiments[..] {
         _ if receipt.repeated => writeln!(out, "That key was there already; nothing changed"),
         [] => writeln!(out, "Recorded as `{}`", receipt.metric),

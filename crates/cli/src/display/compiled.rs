@@ -11,6 +11,7 @@ use cuecard_core::{format_count, format_list};
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls};
 
+/// The width of the token usage bar, in characters.
 const BAR_CELLS: usize = 72;
 
 /// Adjacent sections also differ in shade, for terminals without colour.
@@ -21,6 +22,7 @@ const COLOURS: [AnsiColor; 5] =
 /// The maximum number of sources to list for one section and reason.
 const MAX_SOURCES: usize = 3;
 
+/// Writes a request's messages, its token usage by section, what was dropped and the guard's findings.
 pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<()> {
     let Compiled { request, manifest, .. } = compiled;
     for chat_message in &request.chat_messages() {
@@ -29,13 +31,16 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     let prompt = &manifest.prompt;
     let tokens = &manifest.tokens;
     let version = prompt.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let portion = manifest.split.map(|split| format!(", request {} of {}", split.number, split.of));
+    let position =
+        manifest.split.map(|split| format!(", request {} of {}", split.number, split.of));
     let title =
-        format!("{}{version} for {}{}", prompt.name, manifest.model, portion.unwrap_or_default());
+        format!("{}{version} for {}{}", prompt.name, manifest.model, position.unwrap_or_default());
     writeln!(out, "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}", escape_controls(&title), prompt.checksum)?;
     usage_bar(out, manifest)?;
-    let [used, available, window, reserve] =
-        [tokens.used, tokens.available(), tokens.window, tokens.reserve].map(format_count);
+    let used = format_count(tokens.used);
+    let available = format_count(tokens.available());
+    let window = format_count(tokens.window);
+    let reserve = format_count(tokens.reserve);
     writeln!(
         out,
         "{BOLD}{used} of {available} tokens{BOLD:#} (window {window}, reserve {reserve})"
@@ -52,7 +57,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
     }
     sections(out, manifest)?;
     dropped_items(out, manifest)?;
-    super::findings::in_request(out, &manifest.findings)?;
+    super::findings::request_findings(out, &manifest.findings)?;
     for item in manifest.pieces.iter().filter(|item| !item.changes.is_empty()) {
         writeln!(out, "{}: {}.", escape_controls(&item.source), format_list(&item.changes))?;
     }
@@ -90,6 +95,7 @@ fn colour(section: usize) -> Style {
     COLOURS[section % COLOURS.len()].on_default()
 }
 
+/// Draws the token budget as a bar, in which each section's width is proportional to its tokens.
 fn usage_bar(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     let cells =
         |tokens: usize| (tokens * BAR_CELLS).div_ceil(manifest.tokens.available()).min(BAR_CELLS);
@@ -129,14 +135,14 @@ fn dropped_items(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
             let Some(reason) = item.reason else { continue };
             let outcome = (item.status, reason);
             match groups.iter_mut().find(|(known, _)| *known == outcome) {
-                Some((_, pieces)) => pieces.push(item),
+                Some((_, items)) => items.push(item),
                 None => groups.push((outcome, vec![item])),
             }
         }
-        rows.extend(groups.into_iter().map(|((status, reason), pieces)| {
+        rows.extend(groups.into_iter().map(|((status, reason), items)| {
             let verb = if status == Status::Truncated { "truncated" } else { "dropped" };
-            let count = format_count(pieces.iter().map(|item| item.count).sum());
-            let section = pieces[0].section.to_string();
+            let count = format_count(items.iter().map(|item| item.count).sum());
+            let section = items[0].section.to_string();
             (
                 AnsiColor::Yellow.on_default(),
                 [
@@ -144,7 +150,7 @@ fn dropped_items(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
                     section,
                     count,
                     reason.describe().to_owned(),
-                    describe_sources(&pieces),
+                    describe_sources(&items),
                 ],
             )
         }));
@@ -156,11 +162,12 @@ fn dropped_items(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
     table(out, ["not sent", "section", ">pieces", "why", "which"], rows)
 }
 
-fn describe_sources(pieces: &[&ContextItem]) -> String {
-    if let [ContextItem { source, locator: Some(locator), .. }] = pieces {
+/// Returns the exact location of a single item, or else the first few sources of `items`.
+fn describe_sources(items: &[&ContextItem]) -> String {
+    if let [ContextItem { source, locator: Some(locator), .. }] = items {
         return format!("{source}#{locator}");
     }
-    let mut sources: Vec<&str> = pieces.iter().map(|item| &*item.source).collect();
+    let mut sources: Vec<&str> = items.iter().map(|item| &*item.source).collect();
     sources.dedup();
     match sources.len().saturating_sub(MAX_SOURCES) {
         0 => sources.join(", "),

@@ -7,29 +7,32 @@ use cuecard::eval::{EvalRun, Notice, RunSummary};
 use cuecard::optimize::{Candidate, Optimized};
 use cuecard_core::{format_count, truncate_text};
 
-use super::table::{table, wide_table};
+use super::table::{dynamic_table, table};
 use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};
 
 /// The maximum number of failures to print. The other report formats include all of them.
 const MAX_FAILURES: usize = 10;
 const LINE_BYTES: usize = 160;
 
+/// Shortens and escapes `text` so that it takes one line.
 fn single_line(text: &str) -> String {
     escape_controls(&truncate_text(text, LINE_BYTES)).replace('\n', "\\n")
 }
 
-fn figures(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
+/// Writes a run's metrics, with a column for each prompt and model.
+fn metrics_table(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
     let titles: Vec<_> = run.columns.iter().map(|column| column.title()).collect();
     let headings: Vec<_> = [&run.suite].into_iter().chain(&titles).map(String::as_str).collect();
-    wide_table(
+    dynamic_table(
         out,
         &headings,
         run.figures().into_iter().map(|(name, cells)| (Style::new(), [vec![name], cells].concat())),
     )
 }
 
+/// Writes a run's metrics, its first failures and the notes on each evaluated prompt.
 pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
-    figures(out, &run.summary)?;
+    metrics_table(out, &run.summary)?;
     let failures = run.failures();
     let candidates: Vec<_> = run.summary.columns.iter().filter(|column| !column.baseline).collect();
     let column_suffix = |column: &cuecard::eval::Column| {
@@ -82,18 +85,21 @@ pub(crate) fn eval(out: &mut dyn Write, run: &EvalRun) -> io::Result<()> {
     if notes.is_empty() { Ok(()) } else { write!(out, "\n{}", notes.concat()) }
 }
 
-pub(crate) fn stored(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
+/// Writes how many requests a run sent and, if the run was stored, its ID.
+pub(crate) fn eval_footer(out: &mut dyn Write, run: &RunSummary) -> io::Result<()> {
     let sent = quantity(run.calls, "request");
     let cached = format_count(run.cached_calls);
     let id = if run.stored { format!(" This is the run {}.", run.id) } else { String::new() };
     writeln!(out, "{DIM}{sent} sent, {cached} from the cache.{id}{DIM:#}")
 }
 
+/// Writes the warnings that are stored with a run.
 pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()> {
     for Notice { code, message, hint, .. } in notices {
         super::write_diagnostic(
             out,
-            (cuecard::Severity::Warning, code),
+            cuecard::Severity::Warning,
+            code,
             message,
             None,
             hint.as_deref(),
@@ -102,6 +108,7 @@ pub(crate) fn notices(out: &mut dyn Write, notices: &[Notice]) -> io::Result<()>
     Ok(())
 }
 
+/// Writes a table of stored runs.
 pub(crate) fn evals(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> {
     let row = |run: &RunSummary| {
         let prompts: Vec<_> = run
@@ -127,8 +134,9 @@ pub(crate) fn evals(out: &mut dyn Write, runs: &[RunSummary]) -> io::Result<()> 
     table(out, ["id", "when", "suite", "prompt", ">passed", "gate"], runs.iter().map(row))
 }
 
+/// Writes the optimizer's result: the prompt's diff, the candidates that it tried and the final metrics.
 pub(crate) fn optimized(out: &mut dyn Write, result: &Optimized) -> io::Result<()> {
-    super::registry::unified(out, &result.diff)?;
+    super::registry::unified_diff(out, &result.diff)?;
     let row = |(index, candidate): (usize, &Candidate)| {
         let parent = candidate.parent.map(|parent| parent.to_string()).unwrap_or_default();
         let score =
@@ -159,7 +167,7 @@ pub(crate) fn optimized(out: &mut dyn Write, result: &Optimized) -> io::Result<(
         writeln!(out)?;
     }
     if let Some(run) = &result.eval {
-        figures(out, run)?;
+        metrics_table(out, run)?;
         writeln!(out)?;
     }
     writeln!(out, "{BOLD}{}{BOLD:#}", escape_controls(&result.summary))?;

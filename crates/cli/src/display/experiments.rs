@@ -59,6 +59,7 @@ pub(crate) fn experiments(out: &mut dyn Write, reports: &[Report]) -> io::Result
     )
 }
 
+/// Writes an A/B test's results for each arm (variant), and its verdict.
 pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let Report { id, prompt, metric, design, arms, .. } = report;
     let better = if design.direction == Direction::Higher { "higher" } else { "lower" };
@@ -69,23 +70,26 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         policy(report)
     )?;
     // Use enough decimal places to show the largest mean with four significant digits.
-    let greatest =
-        arms.iter().filter_map(|arm| arm.mean).fold(0.0, |most, mean| mean.abs().max(most));
-    let digits = (3.0 - greatest.log10().floor()).clamp(0.0, 8.0) as usize;
-    let interval = |Interval { estimate, low, high }, (scale, digits, unit): (f64, usize, &str)| {
+    let largest_mean =
+        arms.iter().filter_map(|arm| arm.mean).fold(0.0, |largest, mean| mean.abs().max(largest));
+    let digits = (3.0 - largest_mean.log10().floor()).clamp(0.0, 8.0) as usize;
+    let interval = |Interval { estimate, low, high }, scale: f64, digits: usize, unit: &str| {
         let [estimate, low, high] =
             [estimate, low, high].map(|value| format!("{:+.digits$}{unit}", value * scale));
         format!("{estimate} ({low} to {high})")
     };
     let row = |arm: &ArmReport| {
-        let figures = [
-            arm.mean.map(|mean| format!("{mean:.*}", if greatest > 0.0 { digits } else { 0 })),
-            arm.against_control
-                .map(|comparison| interval(comparison.difference, (1.0, digits, ""))),
-            arm.against_control
-                .and_then(|comparison| Some(interval(comparison.lift?, (100.0, 1, "%")))),
-        ];
-        let [mean, difference, lift] = figures.map(Option::unwrap_or_default);
+        let mean_digits = if largest_mean > 0.0 { digits } else { 0 };
+        let mean = arm.mean.map(|mean| format!("{mean:.mean_digits$}")).unwrap_or_default();
+        let difference = arm
+            .against_control
+            .map(|comparison| interval(comparison.difference, 1.0, digits, ""))
+            .unwrap_or_default();
+        let lift = arm
+            .against_control
+            .and_then(|comparison| comparison.lift)
+            .map(|lift| interval(lift, 100.0, 1, "%"))
+            .unwrap_or_default();
         let assigned = format_count(arm.assigned as usize);
         let units = format_count(arm.units as usize);
         let style = if report.winner.as_ref() == Some(&arm.name) { ACCENT } else { Style::new() };
@@ -100,23 +104,25 @@ pub(crate) fn report(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     if arms.iter().all(|arm| arm.against_control.is_none()) {
         return Ok(());
     }
-    let validity = design.horizon.map_or_else(
-        || "however often you look".to_owned(),
-        |units| {
-            let scores =
-                arms.iter().filter_map(|arm| Some(format!("{:.4}", arm.against_control?.z)));
+    let validity = match design.horizon {
+        None => "however often you look".to_owned(),
+        Some(units) => {
+            let comparisons = arms.iter().filter_map(|arm| arm.against_control);
+            let z_scores: Vec<_> =
+                comparisons.map(|comparison| format!("{:.4}", comparison.z)).collect();
             format!(
                 "only at the planned {} an arm (z = {})",
                 quantity(units as usize, "unit"),
-                scores.collect::<Vec<_>>().join(", ")
+                z_scores.join(", ")
             )
-        },
-    );
+        }
+    };
+    // Rounding hides floating-point noise, so that an alpha of 0.05 is shown as 95.
+    let confidence_percent = (1e6 - design.alpha * 1e6).round() / 1e4;
     let split =
         if report.split_as_designed == Some(true) { " The split is as designed." } else { "" };
     writeln!(
         out,
-        "{DIM}The intervals hold at {}% over all arms, {validity}.{split}{DIM:#}",
-        (1e6 - design.alpha * 1e6).round() / 1e4
+        "{DIM}The intervals hold at {confidence_percent}% over all arms, {validity}.{split}{DIM:#}"
     )
 }

@@ -18,6 +18,7 @@ fn style(level: Level) -> Style {
     if level >= Level::High { AnsiColor::Red } else { AnsiColor::Yellow }.on_default()
 }
 
+/// Describes what the guard did about a finding.
 fn outcome(kind: &Kind, action: Action) -> &'static str {
     match (action, kind.level()) {
         _ if *kind == Kind::ControlToken => "escaped",
@@ -30,7 +31,7 @@ fn outcome(kind: &Kind, action: Action) -> &'static str {
 }
 
 /// Lists a request's findings with one row per kind and action, most severe first.
-pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
+pub(super) fn request_findings(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
     let mut groups = BTreeMap::<_, Vec<&Finding>>::new();
     for finding in findings {
         groups
@@ -41,8 +42,8 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
     if groups.is_empty() {
         return writeln!(out, "The guard found nothing.");
     }
-    let rows = groups.into_iter().map(|((level, kind, action), found)| {
-        let mut locations: Vec<String> = found.iter().map(|finding| finding.place()).collect();
+    let rows = groups.into_iter().map(|((level, kind, action), group)| {
+        let mut locations: Vec<String> = group.iter().map(|finding| finding.place()).collect();
         locations.dedup();
         let more = locations.len().saturating_sub(MAX_LOCATIONS);
         locations.truncate(MAX_LOCATIONS);
@@ -51,7 +52,7 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
         } else {
             format_list(&locations)
         };
-        let count = format_count(found.iter().map(|finding| finding.count).sum());
+        let count = format_count(group.iter().map(|finding| finding.count).sum());
         (
             style(level.0),
             [
@@ -67,18 +68,19 @@ pub(super) fn in_request(out: &mut dyn Write, findings: &[Finding]) -> io::Resul
     table(out, ["guard", "found", ">times", "and", "where"], rows)
 }
 
+/// Writes the masked text, its findings and the overall risk level.
 pub(crate) fn scan(out: &mut dyn Write, scan: &Scan) -> io::Result<()> {
     if !scan.findings.is_empty() {
         writeln!(out, "{}\n", escape_controls(scan.masked.trim_end()))?;
         let rows = scan.findings.iter().map(|ScanFinding { finding, locator }| {
             let chunk = locator.as_ref().map(|locator| format!("{locator}, ")).unwrap_or_default();
-            let place = format!("{chunk}{}-{}", finding.start, finding.end);
+            let location = format!("{chunk}{}-{}", finding.start, finding.end);
             let cells = [
                 finding.level.to_string(),
                 finding.kind.to_string(),
                 finding.rule.to_owned(),
                 outcome(&finding.kind, finding.action).to_owned(),
-                place,
+                location,
             ];
             (style(finding.level), cells)
         });

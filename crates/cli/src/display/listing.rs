@@ -12,6 +12,7 @@ use cuecard_core::format_count;
 use super::table::table;
 use super::{ACCENT, BOLD, DIM, escape_controls, quantity, time};
 
+/// Writes a file's media type, whether the model supports it, and each chunk with its locator.
 pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Result<()> {
     let chunks = quantity(inspection.source.as_ref().map_or(0, |source| source.len()), "chunk");
     writeln!(out, "{BOLD}{}{BOLD:#}, {chunks}", escape_controls(&inspection.media_type))?;
@@ -22,8 +23,8 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
     let Some(source) = &inspection.source else { return Ok(()) };
     for (position, block) in source.blocks().iter().enumerate() {
         if let Some(table) = block.as_table() {
-            if let Some(place) = &table.place {
-                writeln!(out, "\n{}", label(place, &table.headings))?;
+            if let Some(locator) = &table.place {
+                writeln!(out, "\n{}", label(locator, &table.headings))?;
             }
             for cells in &table.title {
                 writeln!(out, "title: {}", escape_controls(&cells.join(", ")))?;
@@ -52,6 +53,7 @@ pub(crate) fn inspection(out: &mut dyn Write, inspection: &Inspection) -> io::Re
     Ok(())
 }
 
+/// Formats a chunk's locator, followed by the headings that the chunk is under.
 fn label(locator: &Locator, headings: &[Arc<str>]) -> String {
     let locator = format!("{ACCENT}[{}]{ACCENT:#}", escape_controls(&locator.to_string()));
     if headings.is_empty() {
@@ -84,22 +86,22 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<(
             .price
             .map(|price| [price.input, price.output].map(|dollars| format!("{dollars:.2}")));
         let [input, output] = price.unwrap_or_default();
-        let counts = match model.margin {
+        let tokenizer = match model.margin {
             Some(margin) => format!("estimate, margin {margin}"),
             None => model.tokenizer.to_string(),
         };
-        let takes = if model.supports_images() { "text, image" } else { "text" }.to_owned();
+        let modalities = if model.supports_images() { "text, image" } else { "text" }.to_owned();
         (
             Style::new(),
             [
                 model.id.clone(),
                 format_count(model.window),
                 format_count(model.max_output),
-                takes,
+                modalities,
                 input,
                 output,
                 model.retires.map(|date| date.to_string()).unwrap_or_default(),
-                counts,
+                tokenizer,
             ],
         )
     };

@@ -19,16 +19,16 @@ use cuecard::{Diagnostic, Severity, SourceLocation};
 use cuecard_core::{format_cost, format_count};
 use unicode_width::UnicodeWidthStr as _;
 
-pub(crate) use self::call_log::{call, calls, receipt, unit};
+pub(crate) use self::call_log::{call, calls, calls_with_feedback, feedback_receipt};
 pub(crate) use self::compiled::compiled;
-pub(crate) use self::evals::{eval, evals, notices, optimized, stored};
+pub(crate) use self::evals::{eval, eval_footer, evals, notices, optimized};
 pub(crate) use self::experiments::{experiments, observation_counts, report};
 pub(crate) use self::findings::scan;
 pub(crate) use self::listing::{inspection, keys, models};
 pub(crate) use self::registry::{
     diff, label_change, log, prompts, published, version_with_files, versions,
 };
-pub(crate) use self::reply::{run_summary, unused, usage};
+pub(crate) use self::reply::{run_summary, unused_response, usage};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -37,6 +37,7 @@ const ACCENT: Style = AnsiColor::Cyan.on_default().bold();
 /// Source lines longer than this, such as minified JSON, are not shown in diagnostics.
 const EXCERPT_BYTES: usize = 400;
 
+/// Formats a count with its noun, such as `1 row` or `2,000 rows`.
 pub(crate) fn quantity(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", format_count(number), if number == 1 { "" } else { "s" })
 }
@@ -45,14 +46,19 @@ fn time(at: Timestamp) -> String {
     at.strftime("%F %T UTC").to_string()
 }
 
-/// Writes one `name value` line for each fact that has a value.
-fn facts<'a>(
+/// Writes one `name value` line for each of `values` that is present.
+fn labelled_values<'a>(
     out: &mut dyn Write,
-    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
+    values: impl IntoIterator<Item = (&'a str, Option<String>)>,
 ) -> io::Result<()> {
-    let known = facts.into_iter().filter_map(|(name, fact)| Some((name, fact?)));
-    for (name, fact) in known {
-        writeln!(out, "  {DIM}{name:<10}{DIM:#} {}", escape_controls(&fact).replace('\n', "\\n"))?;
+    for (name, value) in values {
+        if let Some(value) = value {
+            writeln!(
+                out,
+                "  {DIM}{name:<10}{DIM:#} {}",
+                escape_controls(&value).replace('\n', "\\n")
+            )?;
+        }
     }
     Ok(())
 }
@@ -68,16 +74,18 @@ pub(crate) fn escape_controls(text: &str) -> Cow<'_, str> {
     text.chars().map(escape).collect()
 }
 
+/// Writes an error or a warning in the style of rustc, with its source line and hint.
 pub(crate) fn diagnostic(out: &mut dyn Write, diagnostic: &Diagnostic) -> io::Result<()> {
     let Diagnostic { severity, code, message, place, hint, .. } = diagnostic;
-    write_diagnostic(out, (*severity, code.as_str()), message, place.as_deref(), hint.as_deref())
+    write_diagnostic(out, *severity, code.as_str(), message, place.as_deref(), hint.as_deref())
 }
 
 fn write_diagnostic(
     out: &mut dyn Write,
-    (severity, code): (Severity, &str),
+    severity: Severity,
+    code: &str,
     message: &str,
-    place: Option<&SourceLocation>,
+    location: Option<&SourceLocation>,
     hint: Option<&str>,
 ) -> io::Result<()> {
     let colour = if severity == Severity::Error { AnsiColor::Red } else { AnsiColor::Yellow };
@@ -87,9 +95,9 @@ fn write_diagnostic(
         "{style}{severity}[{code}]{style:#}: {BOLD}{}{BOLD:#}",
         escape_controls(message)
     )?;
-    if let Some(place) = place {
-        writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", escape_controls(&place.to_string()))?;
-        if let SourceLocation { excerpt: Some(excerpt), column, .. } = place
+    if let Some(location) = location {
+        writeln!(out, "  {ACCENT}-->{ACCENT:#} {}", escape_controls(&location.to_string()))?;
+        if let SourceLocation { excerpt: Some(excerpt), column, .. } = location
             && excerpt.len() <= EXCERPT_BYTES
         {
             let before: String = excerpt.chars().take(column.saturating_sub(1)).collect();

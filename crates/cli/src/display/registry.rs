@@ -32,13 +32,16 @@ pub(crate) fn label_change(
     out: &mut dyn Write,
     LabelChange { name, label, version, previous, .. }: &LabelChange,
 ) -> io::Result<()> {
-    let was = previous.as_ref().map(|previous| format!(", and was {previous}")).unwrap_or_default();
+    let previous_note =
+        previous.as_ref().map(|previous| format!(", and was {previous}")).unwrap_or_default();
     match version {
         Some(version) if previous.as_ref() == Some(version) => {
             writeln!(out, "{name}@{label} is already {version}")
         }
-        Some(version) => writeln!(out, "{name}@{label} is now {BOLD}{version}{BOLD:#}{was}"),
-        None => writeln!(out, "{name}@{label} is removed{was}"),
+        Some(version) => {
+            writeln!(out, "{name}@{label} is now {BOLD}{version}{BOLD:#}{previous_note}")
+        }
+        None => writeln!(out, "{name}@{label} is removed{previous_note}"),
     }
 }
 
@@ -60,10 +63,10 @@ pub(crate) fn prompts(out: &mut dyn Write, prompts: &[PromptSummary]) -> io::Res
 }
 
 pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<()> {
-    let row = |Version { version, checksum, status, labels, provenance: origin, .. }: &Version| {
+    let row = |Version { version, checksum, status, labels, provenance, .. }: &Version| {
         let style = if *status == VersionStatus::Active { ACCENT } else { Style::new() };
-        let author = origin.author.clone();
-        let message = origin.message.clone().unwrap_or_default();
+        let author = provenance.author.clone();
+        let message = provenance.message.clone().unwrap_or_default();
         (
             style,
             [
@@ -71,7 +74,7 @@ pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<
                 status.to_string(),
                 labels.join(" "),
                 checksum.clone(),
-                time(origin.published_at),
+                time(provenance.published_at),
                 author,
                 message,
             ],
@@ -84,11 +87,13 @@ pub(crate) fn versions(out: &mut dyn Write, versions: &[Version]) -> io::Result<
     )
 }
 
+/// Writes the audit log as a table.
 pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
     let row = |event: &Event| {
-        let [version, label, previous, experiment] =
-            [&event.version, &event.label, &event.previous, &event.experiment]
-                .map(Option::as_deref);
+        let version = event.version.as_deref();
+        let label = event.label.as_deref();
+        let previous = event.previous.as_deref();
+        let experiment = event.experiment.as_deref();
         let what = match (label, experiment) {
             (Some(label), _) => {
                 format!("{label}: {} → {}", previous.unwrap_or("none"), version.unwrap_or("none"))
@@ -98,15 +103,13 @@ pub(crate) fn log(out: &mut dyn Write, events: &[Event]) -> io::Result<()> {
             }
             _ => experiment.or(version).unwrap_or_default().to_owned(),
         };
-        let gate = [
-            event.eval.as_ref().map(|id| format!("passed the gate in {id}")),
-            event
-                .override_reason
-                .as_ref()
-                .map(|reason| format!("the gate was overridden: {reason}")),
-        ];
-        let reasons: Vec<_> =
-            event.message.clone().into_iter().chain(gate.into_iter().flatten()).collect();
+        let mut reasons = Vec::from_iter(event.message.clone());
+        if let Some(id) = &event.eval {
+            reasons.push(format!("passed the gate in {id}"));
+        }
+        if let Some(reason) = &event.override_reason {
+            reasons.push(format!("the gate was overridden: {reason}"));
+        }
         (
             Style::new(),
             [
@@ -126,16 +129,17 @@ pub(crate) fn version_with_files(
     out: &mut dyn Write,
     VersionWithFiles { version, files }: &VersionWithFiles,
 ) -> io::Result<()> {
-    let Version { name, version, checksum, status, labels, provenance: origin, .. } = version;
+    let Version { name, version, checksum, status, labels, provenance, .. } = version;
     writeln!(out, "{BOLD}{name}@{version}{BOLD:#}, {status} {DIM}({checksum}){DIM:#}")?;
-    let changed = if origin.uncommitted { ", with changes that were not committed" } else { "" };
-    let facts = [
+    let changed =
+        if provenance.uncommitted { ", with changes that were not committed" } else { "" };
+    let values = [
         ("labels", (!labels.is_empty()).then(|| labels.join(", "))),
-        ("published", Some(format!("{} by {}", time(origin.published_at), origin.author))),
-        ("why", origin.message.clone()),
-        ("commit", origin.commit.as_ref().map(|commit| format!("{commit}{changed}"))),
+        ("published", Some(format!("{} by {}", time(provenance.published_at), provenance.author))),
+        ("why", provenance.message.clone()),
+        ("commit", provenance.commit.as_ref().map(|commit| format!("{commit}{changed}"))),
     ];
-    super::facts(out, facts)?;
+    super::labelled_values(out, values)?;
     // The main file sorts first.
     let mut files: Vec<_> =
         files.files.iter().map(|(name, text)| (*name != files.main, name, text)).collect();
@@ -150,7 +154,7 @@ pub(crate) fn version_with_files(
 }
 
 /// Writes a unified diff followed by a blank line, or nothing if the diff is empty.
-pub(super) fn unified(out: &mut dyn Write, text: &str) -> io::Result<()> {
+pub(super) fn unified_diff(out: &mut dyn Write, text: &str) -> io::Result<()> {
     for line in text.lines() {
         let styles = [("--- ", BOLD), ("+++ ", BOLD), ("@@", ACCENT), ("+", GREEN), ("-", RED)];
         let style = styles
@@ -162,9 +166,10 @@ pub(super) fn unified(out: &mut dyn Write, text: &str) -> io::Result<()> {
     if text.is_empty() { Ok(()) } else { writeln!(out) }
 }
 
+/// Writes the diff of two prompts, the change in their size and cost, and its effects on callers.
 pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     let Diff { old, new, .. } = diff;
-    unified(out, &diff.text)?;
+    unified_diff(out, &diff.text)?;
     if !diff.changed {
         return writeln!(
             out,
@@ -173,7 +178,7 @@ pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
         );
     }
     writeln!(out, "{BOLD}Changed{BOLD:#}")?;
-    let sizes = |size: fn(&DiffSide) -> Option<usize>, unit: &str| {
+    let size_change = |size: fn(&DiffSide) -> Option<usize>, unit: &str| {
         let (before, after) = size(old).zip(size(new))?;
         Some(format!(
             "{} → {} {unit} ({:+})",
@@ -189,13 +194,13 @@ pub(crate) fn diff(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
             format_cost(1000.0 * after)
         )
     };
-    let facts = [
+    let values = [
         ("checksum", Some(format!("{} → {}", old.prompt.checksum, new.prompt.checksum))),
-        ("length", sizes(|side| Some(side.length), "characters")),
-        ("tokens", sizes(|side| side.tokens, "of its own text")),
+        ("length", size_change(|side| Some(side.length), "characters")),
+        ("tokens", size_change(|side| side.tokens, "of its own text")),
         ("cost", old.cost.zip(new.cost).map(cost)),
     ];
-    super::facts(out, facts)?;
+    super::labelled_values(out, values)?;
     for effect in &diff.effects {
         let (style, tag) = if effect.breaking { (RED.bold(), "breaking") } else { (DIM, "note") };
         writeln!(out, "  {style}{tag:<10}{style:#} {}", escape_controls(&effect.message))?;

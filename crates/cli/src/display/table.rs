@@ -14,11 +14,11 @@ pub(super) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = (Style, [String; N])>,
 ) -> io::Result<()> {
-    wide_table(out, &headings, rows.into_iter().map(|(style, cells)| (style, cells.into())))
+    dynamic_table(out, &headings, rows.into_iter().map(|(style, cells)| (style, cells.into())))
 }
 
 /// Writes a [`table`] whose number of columns is known only at run time.
-pub(super) fn wide_table(
+pub(super) fn dynamic_table(
     out: &mut dyn Write,
     headings: &[&str],
     rows: impl IntoIterator<Item = (Style, Vec<String>)>,

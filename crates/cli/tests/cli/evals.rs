@@ -5,7 +5,7 @@ use std::path::Path;
 use cuecard_mock::{Mock, Wire};
 use serde_json::json;
 
-use crate::{Ran, command, finish, folder_with, root, steady};
+use crate::{CommandOutput, command, redact, repository_root, run_with_stdin, temp_dir_with};
 
 const FILES: [(&str, &str); 4] = [
     ("cuecard.yaml", "model: openai/gpt-5.4-mini"),
@@ -14,33 +14,28 @@ const FILES: [(&str, &str); 4] = [
     ("few.csv", "id,input,__expected\nfirst,cat,short\nsecond,elephant,long\n"),
 ];
 
-fn against(folder: &Path, server: &Mock, arguments: &str) -> Ran {
-    finish(command(folder, arguments).env("OPENAI_BASE_URL", server.url()), b"")
+fn run_with_mock(dir: &Path, server: &Mock, arguments: &str) -> CommandOutput {
+    run_with_stdin(command(dir, arguments).env("OPENAI_BASE_URL", server.url()), b"")
 }
 
-/// It knows the task once the request has both answers.
-fn model() -> Mock {
+/// Starts a mock model that classifies a word as long or short, but only if the request mentions both answers.
+fn word_length_model() -> Mock {
     Mock::with(|_, request| {
-        let (body, messages) =
-            (String::from_utf8_lossy(&request.body), request.json()["messages"].clone());
-        let word = messages.as_array().unwrap().last().unwrap()["content"]
-            .as_str()
-            .unwrap()
-            .lines()
-            .nth(1)
-            .unwrap_or_default()
-            .len();
-        Wire::OpenAi.reply(match body.contains("long") && body.contains("short") {
-            true if word > 4 => "long",
-            true => "short",
-            false => "A fine word.",
-        })
+        let body = String::from_utf8_lossy(&request.body);
+        if !(body.contains("long") && body.contains("short")) {
+            return Wire::OpenAi.reply("A fine word.");
+        }
+        let json = request.json();
+        let last_message = json["messages"].as_array().unwrap().last().unwrap();
+        // The first line of the message is the opening delimiter tag.
+        let word = last_message["content"].as_str().unwrap().lines().nth(1).unwrap_or_default();
+        Wire::OpenAi.reply(if word.len() > 4 { "long" } else { "short" })
     })
 }
 
-/// Without the figures that depend on the time.
-fn shown(ran: &Ran) -> String {
-    steady(&ran.all())
+/// Returns a command's transcript without the IDs, times and latencies that differ from run to run.
+fn stable_transcript(output: &CommandOutput) -> String {
+    redact(&output.transcript())
         .lines()
         .filter(|line| !line.contains("latency"))
         .flat_map(|line| [line, "\n"])
@@ -49,24 +44,16 @@ fn shown(ran: &Ran) -> String {
 
 #[test]
 fn a_report_leads_with_the_pass_rate_and_the_exit_code_follows_the_gate() {
-    let (folder, server) = (folder_with(FILES), model());
-    let eval = |flags: &str| against(folder.path(), &server, &format!("eval few.csv {flags}"));
+    let dir = temp_dir_with(FILES);
+    let server = word_length_model();
+    let eval = |flags: &str| run_with_mock(dir.path(), &server, &format!("eval few.csv {flags}"));
     let worse = eval("--prompt vague.yaml --baseline clear.yaml -o r.xml -o out/r.md");
-    insta::assert_snapshot!(
-        shown(&worse)
-            + &std::fs::read_to_string(folder.path().join("out/r.md"))
-                .unwrap()
-                .lines()
-                .filter(|line| !line.contains("latency"))
-                .collect::<Vec<_>>()
-                .join("\n")
-    );
-    assert!(
-        std::fs::read_to_string(folder.path().join("r.xml"))
-            .unwrap()
-            .contains(r#"tests="3" failures="3""#)
-    );
-
+    let read_report = |name: &str| std::fs::read_to_string(dir.path().join(name)).unwrap();
+    let markdown = read_report("out/r.md");
+    let markdown_lines: Vec<_> =
+        markdown.lines().filter(|line| !line.contains("latency")).collect();
+    insta::assert_snapshot!(stable_transcript(&worse) + &markdown_lines.join("\n"));
+    assert!(read_report("r.xml").contains(r#"tests="3" failures="3""#));
     assert_eq!([eval("--prompt clear.yaml").code, eval("--prompt vague.yaml").code], [0, 1]);
     let run = eval("--prompt clear.yaml --json").json();
     assert_eq!(
@@ -74,8 +61,12 @@ fn a_report_leads_with_the_pass_rate_and_the_exit_code_follows_the_gate() {
         json!([2, 2, 0, null])
     );
     assert_eq!(
-        against(folder.path(), &server, &format!("evals {} --json", run["id"].as_str().unwrap()))
-            .json(),
+        run_with_mock(
+            dir.path(),
+            &server,
+            &format!("evals {} --json", run["id"].as_str().unwrap())
+        )
+        .json(),
         run
     );
     assert_eq!(server.requests().len(), 4);
@@ -86,9 +77,9 @@ fn a_prompt_is_optimised_and_only_then_promoted() {
     let rows = (1..=90).map(|number| {
         format!("{}{number},{}\n", ["a", "word"][number % 2], ["short", "long"][number % 2])
     });
-    let cases = rows.fold("input,expected\n".to_owned(), |all, row| all + &row);
-    let (folder, server) =
-        (folder_with(FILES.into_iter().chain([("sizes.csv", &*cases)])), model());
+    let cases = format!("input,expected\n{}", rows.collect::<String>());
+    let dir = temp_dir_with(FILES.into_iter().chain([("sizes.csv", &*cases)]));
+    let server = word_length_model();
     let steps = [
         "publish vague.yaml --label production",
         "publish clear.yaml --label production",
@@ -96,58 +87,59 @@ fn a_prompt_is_optimised_and_only_then_promoted() {
         "publish better.yaml --label production",
         "optimize sizes.csv --prompt size --output best.yaml",
     ];
-    let today = regex::Regex::new(r"\d{4}-\d\d-\d\d|\([0-9a-f]{16}\)").unwrap();
-    insta::assert_snapshot!(
-        today.replace_all(
-            &steps
-                .map(|step| format!(
-                    "$ cuecard {step}\n{}\n",
-                    shown(&against(folder.path(), &server, step))
-                ))
-                .concat(),
-            "…"
-        )
-    );
+    let run_step = |step: &str| {
+        let output = run_with_mock(dir.path(), &server, step);
+        format!("$ cuecard {step}\n{}\n", stable_transcript(&output))
+    };
+    let transcript = steps.map(run_step).concat();
+    let dates_and_checksums = regex::Regex::new(r"\d{4}-\d\d-\d\d|\([0-9a-f]{16}\)").unwrap();
+    insta::assert_snapshot!(dates_and_checksums.replace_all(&transcript, "…"));
 }
 
 #[test]
 fn the_examples_suite_and_its_injection_suite_run() {
-    let (folder, server) = (folder_with([]), Mock::start([Wire::OpenAi.reply("billing")]));
+    let dir = temp_dir_with([]);
+    let server = Mock::start([Wire::OpenAi.reply("billing")]);
     let eval = |flags| {
-        against(
-            folder.path(),
+        run_with_mock(
+            dir.path(),
             &server,
             &format!(
                 "eval {} {flags} --json",
-                root().join("examples/few-shot/suite.yaml").display()
+                repository_root().join("examples/few-shot/suite.yaml").display()
             ),
         )
         .json()
     };
-    let (own, attacks) = (eval(""), eval("--injection"));
+    let cases = eval("");
+    let injections = eval("--injection");
     assert_eq!(
-        json!([own["passed"], own["errors"], attacks["passed"], attacks["total"]]),
+        json!([cases["passed"], cases["errors"], injections["passed"], injections["total"]]),
         json!([1, 0, 30, 30])
     );
 }
 
 #[test]
 fn a_report_is_shown_though_its_file_cannot_be_written() {
-    let (folder, server) = (folder_with(FILES), model());
-    let ran =
-        against(folder.path(), &server, "eval few.csv --prompt clear.yaml --output few.csv/r.md");
-    assert!(ran.code == 2 && ran.stdout.contains("2 of 2"), "{}", ran.all());
+    let dir = temp_dir_with(FILES);
+    let server = word_length_model();
+    let output = run_with_mock(
+        dir.path(),
+        &server,
+        "eval few.csv --prompt clear.yaml --output few.csv/r.md",
+    );
+    assert!(output.code == 2 && output.stdout.contains("2 of 2"), "{}", output.transcript());
 }
 
 #[test]
 fn a_stored_run_with_more_than_one_page_of_cases_is_printed_whole() {
-    let folder = folder_with(FILES);
-    let server = model();
+    let dir = temp_dir_with(FILES);
+    let server = word_length_model();
     let rows: String = (0..1001).map(|number| format!("c{number},cat,short\n")).collect();
-    std::fs::write(folder.path().join("many.csv"), format!("id,input,__expected\n{rows}")).unwrap();
-    let run = against(folder.path(), &server, "eval many.csv --prompt clear.yaml --json").json();
+    std::fs::write(dir.path().join("many.csv"), format!("id,input,__expected\n{rows}")).unwrap();
+    let run = run_with_mock(dir.path(), &server, "eval many.csv --prompt clear.yaml --json").json();
     let id = run["id"].as_str().unwrap();
-    let stored = against(folder.path(), &server, &format!("evals {id} --json")).json();
+    let stored = run_with_mock(dir.path(), &server, &format!("evals {id} --json")).json();
     assert_eq!(stored["cases"].as_array().unwrap().len(), 1001);
     assert_eq!(stored["cases"][1000]["id"], "c1000");
     assert_eq!(stored["warnings"], run["warnings"]);

@@ -3,7 +3,7 @@
 use cuecard_mock::{Answer, Mock, Said, Wire};
 use serde_json::{Value, json};
 
-use crate::{Ran, command, finish, folder_with, run, steady};
+use crate::{CommandOutput, command, redact, run, run_with_stdin, temp_dir_with};
 
 const KEY: &str = "sk-live-Qx7Lm2Vb9Tn4Rc8Zk5Hd";
 
@@ -15,16 +15,17 @@ const FILES: [(&str, &str); 2] = [
     ("r.csv", "name,score\nAda,9\nLin,8\n"),
 ];
 
-/// What the command printed, with the mock's port and the call's id taken out.
-fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
-    let (server, folder) = (Mock::start(script), folder_with(FILES));
-    let mut command = command(folder.path(), &format!("run p.yaml --file rows=r.csv {flags}"));
+/// Runs `p.yaml` against a provider that follows `script`. The mock's address and the call's ID are redacted.
+fn run_with_mock(script: impl IntoIterator<Item = Answer>, flags: &str) -> CommandOutput {
+    let server = Mock::start(script);
+    let dir = temp_dir_with(FILES);
+    let mut command = command(dir.path(), &format!("run p.yaml --file rows=r.csv {flags}"));
     for provider in ["OPENAI", "ANTHROPIC"] {
         command
             .env(format!("{provider}_BASE_URL"), server.url())
             .env(format!("{provider}_API_KEY"), KEY);
     }
-    let Ran { code, stdout, stderr } = finish(&mut command, b"");
+    let CommandOutput { code, stdout, stderr } = run_with_stdin(&mut command, b"");
     assert!(
         server
             .requests()
@@ -32,26 +33,31 @@ fn against(script: impl IntoIterator<Item = Answer>, flags: &str) -> Ran {
             .all(|request| request.headers.values().any(|value| value.ends_with(KEY)))
     );
     let [stdout, stderr] =
-        [stdout, stderr].map(|text| steady(&text.replace(&server.url(), "MOCK")));
-    Ran { code, stdout, stderr }
+        [stdout, stderr].map(|text| redact(&text.replace(&server.url(), "MOCK")));
+    CommandOutput { code, stdout, stderr }
 }
 
-fn said<'a>(stop: Option<&'a str>) -> Said<'a> {
+/// Returns a response in two chunks that cites a row, with the finish reason `stop`.
+fn cited_answer<'a>(stop: Option<&'a str>) -> Said<'a> {
     Said { stop, prompt_tokens: 95, ..Said::text(&["Ada won ", "[r.csv#row:1]."]) }
 }
 
 #[test]
-fn the_reply_goes_to_stdout_and_its_account_to_stderr() {
+fn the_response_goes_to_stdout_and_its_usage_to_stderr() {
     let busy = Answer::status(503, Wire::OpenAi.error(503, "busy")).header("retry-after", "0");
-    let whole = against([busy.clone(), Wire::OpenAi.whole(&said(None))], "");
-    insta::assert_snapshot!(whole.all());
-    assert_eq!(against([busy, Wire::OpenAi.stream(&said(None))], "--stream").all(), whole.all());
+    let whole = run_with_mock([busy.clone(), Wire::OpenAi.whole(&cited_answer(None))], "");
+    insta::assert_snapshot!(whole.transcript());
+    assert_eq!(
+        run_with_mock([busy, Wire::OpenAi.stream(&cited_answer(None))], "--stream").transcript(),
+        whole.transcript()
+    );
 }
 
 #[test]
 fn json_adds_the_reply_to_what_compile_gives() {
-    let reply = against([Wire::OpenAi.whole(&said(None))], "--json").json();
-    let compiled = run(folder_with(FILES).path(), "compile p.yaml --file rows=r.csv --json").json();
+    let reply = run_with_mock([Wire::OpenAi.whole(&cited_answer(None))], "--json").json();
+    let compiled =
+        run(temp_dir_with(FILES).path(), "compile p.yaml --file rows=r.csv --json").json();
     assert_eq!(
         [&reply["request"], &reply["manifest"]],
         [&compiled["request"], &compiled["manifest"]]
@@ -66,7 +72,8 @@ fn json_adds_the_reply_to_what_compile_gives() {
     );
     assert_eq!(reply["cost"], (95.0 * 0.75 + 2.0 * 4.5) / 1e6);
 
-    let streamed = against([Wire::OpenAi.stream(&said(None))], "--json --stream").stdout;
+    let streamed =
+        run_with_mock([Wire::OpenAi.stream(&cited_answer(None))], "--json --stream").stdout;
     let lines: Vec<Value> =
         streamed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines, [json!({"delta": "Ada won "}), json!({"delta": "[r.csv#row:1]."}), reply]);
@@ -74,9 +81,9 @@ fn json_adds_the_reply_to_what_compile_gives() {
 
 #[test]
 fn a_reply_that_fails_a_check_is_not_on_stdout() {
-    let cut_off = Wire::OpenAi.whole(&said(Some("length")));
-    insta::assert_snapshot!(against([cut_off.clone()], "").all());
-    let report = against([cut_off], "--json").json();
+    let cut_off = Wire::OpenAi.whole(&cited_answer(Some("length")));
+    insta::assert_snapshot!(run_with_mock([cut_off.clone()], "").transcript());
+    let report = run_with_mock([cut_off], "--json").json();
     assert_eq!(
         [&report["error"]["code"], &report["reply"]["stop"], &report["text"]],
         [&json!("reply-length"), &json!("length"), &Value::Null]
@@ -84,19 +91,19 @@ fn a_reply_that_fails_a_check_is_not_on_stdout() {
 }
 
 #[test]
-fn a_fallback_may_be_of_another_provider() {
-    let ran = against(
+fn a_fallback_can_use_another_provider() {
+    let output = run_with_mock(
         [Answer::status(402, "no credit"), Wire::Anthropic.reply("Ada.")],
         "--fallback claude-haiku-4-5",
     );
-    assert_eq!((ran.code, &*ran.stdout), (0, "Ada.\n"));
-    assert!(ran.stderr.starts_with(
+    assert_eq!((output.code, &*output.stdout), (0, "Ada.\n"));
+    assert!(output.stderr.starts_with(
         "warning[fallback]: openai/gpt-5.4-mini failed, so the request falls back to anthropic/claude-haiku-4-5"
     ));
 }
 
 #[test]
-fn a_key_is_never_printed_though_the_provider_says_it_back() {
+fn an_api_key_is_never_printed_even_if_the_provider_echoes_it() {
     let echo = format!("Incorrect key {KEY}");
     for (answer, code) in [
         (Answer::status(401, Wire::OpenAi.error(401, &echo)), 2),
@@ -104,30 +111,31 @@ fn a_key_is_never_printed_though_the_provider_says_it_back() {
         (Wire::OpenAi.reply(&echo), 0),
     ] {
         for flags in ["", "--json"] {
-            let ran = against([answer.clone()], flags);
+            let output = run_with_mock([answer.clone()], flags);
             assert!(
-                ran.code == code
-                    && ran.all().contains("Incorrect key [key]")
-                    && !ran.all().contains(KEY),
+                output.code == code
+                    && output.transcript().contains("Incorrect key [key]")
+                    && !output.transcript().contains(KEY),
                 "{}",
-                ran.all()
+                output.transcript()
             );
         }
     }
     let split = Wire::OpenAi.stream(&Said::text(&["Key ", &KEY[..9], &KEY[9..], " or sk"]));
-    assert_eq!(against([split], "--stream").stdout, "Key [key] or sk\n");
+    assert_eq!(run_with_mock([split], "--stream").stdout, "Key [key] or sk\n");
 }
 
 #[test]
-fn a_header_takes_a_variable_and_a_base_url_may_be_the_whole_route() {
+fn headers_expand_environment_variables_and_a_base_url_can_include_the_endpoint() {
     let server = Mock::start([Wire::OpenAi.reply("Ada.")]);
     let settings = format!(
         "providers: {{openai: {{base_url: '{}/v1/chat/completions', headers: {{x-a: 'a $OWN, ${{OWN}}'}}}}}}",
         server.url()
     );
-    let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
+    let dir = temp_dir_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
     assert_eq!(
-        finish(command(folder.path(), "run p.yaml --file rows=r.csv").env("OWN", "b"), b"").code,
+        run_with_stdin(command(dir.path(), "run p.yaml --file rows=r.csv").env("OWN", "b"), b"")
+            .code,
         0
     );
     let request = &server.requests()[0];
@@ -135,8 +143,8 @@ fn a_header_takes_a_variable_and_a_base_url_may_be_the_whole_route() {
 }
 
 #[test]
-fn settings_that_cannot_work_are_explained_without_their_keys() {
-    let mut all = String::new();
+fn errors_in_provider_settings_do_not_leak_api_keys() {
+    let mut transcript = String::new();
     for provider in [
         "{api_key: KEY}",
         "{base_url: 'http://127.0.0.1:1', api_key_env: KEY}",
@@ -148,26 +156,24 @@ fn settings_that_cannot_work_are_explained_without_their_keys() {
             "models: {{own/m: {{window: 900}}}}\nproviders:\n  own: {}",
             provider.replace(" KEY", &format!(" {KEY}")).replace(":KEY", KEY)
         );
-        let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
-        all += &run(
-            folder.path(),
-            "run p.yaml --file rows=r.csv --model own/m --settings cuecard.yaml",
-        )
-        .all();
+        let dir = temp_dir_with(FILES.into_iter().chain([("cuecard.yaml", &*settings)]));
+        transcript +=
+            &run(dir.path(), "run p.yaml --file rows=r.csv --model own/m --settings cuecard.yaml")
+                .transcript();
     }
-    assert!(!all.contains(KEY));
-    insta::assert_snapshot!(all);
+    assert!(!transcript.contains(KEY));
+    insta::assert_snapshot!(transcript);
 }
 
 #[cfg(unix)]
 #[test]
 fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
     let slow = Wire::OpenAi.reply("Late").pause(0, std::time::Duration::from_secs(30));
-    let (server, rows) =
-        (Mock::start([Wire::OpenAi.reply("Early"), slow]), format!("n\n{}", "7\n".repeat(100)));
+    let server = Mock::start([Wire::OpenAi.reply("Early"), slow]);
+    let rows = format!("n\n{}", "7\n".repeat(100));
     let prompt = "model: gpt-4o\ninputs: {rows: files}\nsections: [{from: rows, overflow: split, max_tokens: 200}]";
-    let folder = folder_with([("p.yaml", prompt), ("r.csv", &rows)]);
-    let mut call = command(folder.path(), "run p.yaml --file rows=r.csv --json");
+    let dir = temp_dir_with([("p.yaml", prompt), ("r.csv", &rows)]);
+    let mut call = command(dir.path(), "run p.yaml --file rows=r.csv --json");
     let child =
         call.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", KEY).spawn().unwrap();
     while server.requests().len() < 2 {
@@ -175,22 +181,20 @@ fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
     }
     std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
     let ended = child.wait_with_output().unwrap();
-    let said: Value = serde_json::from_slice(&ended.stdout).unwrap();
-    assert_eq!((ended.status.code(), &said["earlier"][0]["text"]), (Some(130), &json!("Early")));
-    assert_eq!(run(folder.path(), "calls --json").json()["calls"][0]["error"], "cancelled");
+    let report: Value = serde_json::from_slice(&ended.stdout).unwrap();
+    assert_eq!((ended.status.code(), &report["earlier"][0]["text"]), (Some(130), &json!("Early")));
+    assert_eq!(run(dir.path(), "calls --json").json()["calls"][0]["error"], "cancelled");
 }
 
 #[test]
-fn a_record_has_no_address_that_was_in_a_files_name() {
-    let (server, folder) = (
-        Mock::start([Wire::OpenAi.reply("Ada")]),
-        folder_with([FILES[0], ("jo@example.com notes.txt", "Ada won.")]),
-    );
-    let mut call = command(folder.path(), "run p.yaml --json");
+fn a_call_record_masks_an_email_address_in_a_file_name() {
+    let server = Mock::start([Wire::OpenAi.reply("Ada")]);
+    let dir = temp_dir_with([FILES[0], ("jo@example.com notes.txt", "Ada won.")]);
+    let mut call = command(dir.path(), "run p.yaml --json");
     call.arg("--file=rows=jo@example.com notes.txt")
         .env("OPENAI_BASE_URL", server.url())
         .env("OPENAI_API_KEY", KEY);
-    let id = finish(&mut call, b"").json()["id"].as_str().unwrap().to_owned();
-    let record = run(folder.path(), &format!("calls {id} --json")).stdout;
+    let id = run_with_stdin(&mut call, b"").json()["id"].as_str().unwrap().to_owned();
+    let record = run(dir.path(), &format!("calls {id} --json")).stdout;
     assert!(record.contains("notes.txt") && !record.contains("jo@"), "{record}");
 }

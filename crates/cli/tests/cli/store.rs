@@ -5,7 +5,7 @@ use std::path::Path;
 use cuecard_mock::{Mock, Wire};
 use serde_json::json;
 
-use crate::{command, finish, folder_with, run, steady};
+use crate::{command, redact, run, run_with_stdin, temp_dir_with};
 
 const FILES: [(&str, &str); 2] = [
     (
@@ -15,20 +15,21 @@ const FILES: [(&str, &str); 2] = [
     ("two.yaml", "name: greet\nmodel: openai/gpt-5.4-mini\nsections:\n  - text: hello!\n"),
 ];
 
-/// Each command of `script`, and what it printed.
-fn transcript(folder: &Path, script: &str) -> String {
+/// Runs each line of `script` as a command, and returns the commands with their output.
+fn transcript(dir: &Path, script: &str) -> String {
     let step = |line: &str| {
-        let ran = run(folder, line);
-        let exit = if ran.code == 0 { String::new() } else { format!("(exit {})\n", ran.code) };
-        format!("$ cuecard {}\n{}{}{exit}\n", line.trim(), ran.stdout, ran.stderr)
+        let output = run(dir, line);
+        let exit =
+            if output.code == 0 { String::new() } else { format!("(exit {})\n", output.code) };
+        format!("$ cuecard {}\n{}{}{exit}\n", line.trim(), output.stdout, output.stderr)
     };
-    steady(&script.lines().map(step).collect::<String>())
+    redact(&script.lines().map(step).collect::<String>())
 }
 
 #[test]
 fn a_prompt_is_published_compared_promoted_and_rolled_back() {
     insta::assert_snapshot!(transcript(
-        folder_with(FILES).path(),
+        temp_dir_with(FILES).path(),
         "list
          publish one.yaml --label production --message first
          publish one.yaml
@@ -50,9 +51,9 @@ fn a_prompt_is_published_compared_promoted_and_rolled_back() {
 
 #[test]
 fn an_experiment_is_created_fed_from_a_file_and_stopped() {
-    let folder = folder_with(FILES);
+    let dir = temp_dir_with(FILES);
     let first = transcript(
-        folder.path(),
+        dir.path(),
         "experiment create t1 --arm a=one.yaml --arm b=two.yaml --metric stars --range 1..5 --min-units 10 --tuning 40
          experiment assign t1 s2
          experiment record t1 s2 5 --key k
@@ -62,29 +63,30 @@ fn an_experiment_is_created_fed_from_a_file_and_stopped() {
          experiment stop t1 --promote",
     );
     let row = |number: usize| {
-        let is_b = run(folder.path(), &format!("experiment assign t1 u{number} --json")).json()["arm"]
-            == "b";
-        format!("u{number},{}\n", if is_b { 4 } else { 2 } + number % 2)
+        let assignment = run(dir.path(), &format!("experiment assign t1 u{number} --json")).json();
+        let base_stars = if assignment["arm"] == "b" { 4 } else { 2 };
+        format!("u{number},{}\n", base_stars + number % 2)
     };
-    std::fs::write(
-        folder.path().join("f.csv"),
-        (0..30).map(row).fold("Unit,Stars\n".to_owned(), |all, row| all + &row),
-    )
-    .unwrap();
+    let rows: String = (0..30).map(row).collect();
+    std::fs::write(dir.path().join("f.csv"), format!("Unit,Stars\n{rows}")).unwrap();
     let second = transcript(
-        folder.path(),
+        dir.path(),
         "experiment record t1 --file f.csv\nexperiment stop t1 --promote\nexperiment list",
     );
     insta::assert_snapshot!(first + &second);
 }
 
 #[test]
-fn a_run_uses_its_units_arm_and_takes_feedback() {
-    let (folder, server) = (folder_with(FILES), Mock::start([Wire::OpenAi.reply("Hello.")]));
+fn a_run_uses_the_users_variant_and_accepts_feedback() {
+    let dir = temp_dir_with(FILES);
+    let server = Mock::start([Wire::OpenAi.reply("Hello.")]);
     let json = |arguments: &str| {
-        let mut command = command(folder.path(), &format!("{arguments} --json"));
-        finish(command.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", "none"), b"")
-            .json()
+        let mut command = command(dir.path(), &format!("{arguments} --json"));
+        run_with_stdin(
+            command.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", "none"),
+            b"",
+        )
+        .json()
     };
     let published = json("publish one.yaml --label production");
     assert_eq!([&published["name"], &published["version"]], ["greet", "1"]);
@@ -107,32 +109,33 @@ fn a_run_uses_its_units_arm_and_takes_feedback() {
 
 #[test]
 fn an_export_is_piped_into_the_store_that_the_environment_names() {
-    let folder = folder_with(FILES.into_iter().chain([("cuecard.yaml", "store: data/prompts.db")]));
-    run(folder.path(), "publish one.yaml");
+    let dir = temp_dir_with(FILES.into_iter().chain([("cuecard.yaml", "store: data/prompts.db")]));
+    run(dir.path(), "publish one.yaml");
     assert_eq!(
-        std::fs::read_dir(folder.path().join("data")).unwrap().count(),
+        std::fs::read_dir(dir.path().join("data")).unwrap().count(),
         1,
         "it is one file once it is closed"
     );
     let elsewhere = |arguments, stdin: &str| {
-        finish(command(folder.path(), arguments).env("CUECARD_STORE", "moved.db"), stdin.as_bytes())
+        run_with_stdin(
+            command(dir.path(), arguments).env("CUECARD_STORE", "moved.db"),
+            stdin.as_bytes(),
+        )
     };
     assert_eq!(elsewhere("list --json", "").json(), json!({"prompts": []}));
-    assert_eq!(
-        elsewhere("import", &run(folder.path(), "export").stdout).stdout,
-        "2 rows imported\n"
-    );
-    assert_eq!(elsewhere("show greet@1", "").stdout, run(folder.path(), "show greet@1").stdout);
-    assert_eq!([(); 2].map(|()| run(folder.path(), "export all.jsonl").code), [0, 1]);
+    assert_eq!(elsewhere("import", &run(dir.path(), "export").stdout).stdout, "2 rows imported\n");
+    assert_eq!(elsewhere("show greet@1", "").stdout, run(dir.path(), "show greet@1").stdout);
+    assert_eq!(run(dir.path(), "export all.jsonl").code, 0);
+    assert_eq!(run(dir.path(), "export all.jsonl").code, 1, "an export never overwrites a file");
 }
 
 #[test]
 fn expect_keeps_a_repeated_command_from_moving_a_label_again() {
-    let folder = folder_with(FILES);
-    transcript(folder.path(), "publish one.yaml --label production\npublish two.yaml");
+    let dir = temp_dir_with(FILES);
+    transcript(dir.path(), "publish one.yaml --label production\npublish two.yaml");
     for command in ["promote greet@2 --expect 1 --json", "rollback greet --expect 2 --json"] {
-        assert_eq!(run(folder.path(), command).code, 0);
-        let repeated = run(folder.path(), command);
+        assert_eq!(run(dir.path(), command).code, 0);
+        let repeated = run(dir.path(), command);
         assert_eq!(repeated.code, 1);
         assert_eq!(repeated.json()["error"]["code"], "unexpected-version");
     }
@@ -140,18 +143,18 @@ fn expect_keeps_a_repeated_command_from_moving_a_label_again() {
 
 #[test]
 fn two_arms_with_one_name_are_rejected() {
-    let folder = folder_with(FILES);
+    let dir = temp_dir_with(FILES);
     let arms = "--arm a=one.yaml --arm b=two.yaml --arm a=two.yaml";
-    let ran = run(folder.path(), &format!("experiment create t1 {arms} --json"));
-    assert_eq!(ran.json()["error"]["message"], "two arms have the same name");
+    let output = run(dir.path(), &format!("experiment create t1 {arms} --json"));
+    assert_eq!(output.json()["error"]["message"], "two arms have the same name");
 }
 
 #[test]
 fn a_list_that_is_longer_than_one_page_is_printed_whole() {
-    let folder = folder_with(FILES);
+    let dir = temp_dir_with(FILES);
     let labels: String = (0..1000).map(|number| format!(" --label l{number}")).collect();
-    assert_eq!(run(folder.path(), &format!("publish one.yaml{labels}")).code, 0);
-    let log = run(folder.path(), "log --json").json();
+    assert_eq!(run(dir.path(), &format!("publish one.yaml{labels}")).code, 0);
+    let log = run(dir.path(), "log --json").json();
     assert_eq!(log["events"].as_array().unwrap().len(), 1001);
     assert_eq!(log["events"][1000]["action"], "publish");
 }
