@@ -8,17 +8,17 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use proptest::prelude::*;
 
-use crate::pdf::pdf;
-use crate::{fixture, package, read, seeded};
+use crate::pdf::build_pdf;
+use crate::{fixture, office_file, read, seeded_config};
 
 const FIXTURES: [&str; 6] =
     ["book.xlsx", "book.xls", "book.ods", "report.docx", "deck.pptx", "cjk.pdf"];
 
-fn refusal(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {
-    let refusal =
-        cuecard_intake::read(&File::new(name, bytes), JsonSplit::Size, limits).unwrap_err();
-    assert!(refusal.message.contains(name), "{refusal}");
-    refusal
+/// Returns the error from parsing a file, after checking that it names the file.
+fn read_error(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {
+    let error = cuecard_intake::read(&File::new(name, bytes), JsonSplit::Size, limits).unwrap_err();
+    assert!(error.message.contains(name), "{error}");
+    error
 }
 
 fn deflated(bytes: &[u8]) -> Vec<u8> {
@@ -29,7 +29,7 @@ fn deflated(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_pdf_that_has_lost_a_page_or_part_of_one_is_damaged() {
-    let file = |content: &[u8]| pdf(&[("", b""), ("/Filter/FlateDecode", content)]);
+    let file = |content: &[u8]| build_pdf(&[("", b""), ("/Filter/FlateDecode", content)]);
     let mut content = deflated(b"BT /F 10 Tf 50 50 Td (Pay within thirty days) Tj ET");
     let without_checksum = file(&content[..content.len() - 4]);
     assert_eq!(read("a.pdf", &without_checksum).unwrap().len(), 1);
@@ -41,23 +41,23 @@ fn a_pdf_that_has_lost_a_page_or_part_of_one_is_damaged() {
     for (bytes, cause) in
         [(file(&content), "page 2 cannot be read"), (lacks_a_page, "1 of its 2 pages")]
     {
-        assert!(refusal("a.pdf", &bytes, &Limits::default()).message.contains(cause), "{cause}");
+        assert!(read_error("a.pdf", &bytes, &Limits::default()).message.contains(cause), "{cause}");
     }
 }
 
 #[test]
-fn a_file_that_is_cut_short_is_damaged() {
+fn a_truncated_file_is_reported_as_damaged() {
     for name in FIXTURES {
         let bytes = fixture(name);
         assert_eq!(
-            refusal(name, &bytes[..bytes.len() * 3 / 4], &Limits::default()).code,
+            read_error(name, &bytes[..bytes.len() * 3 / 4], &Limits::default()).code,
             "file-damaged",
             "{name}"
         );
     }
-    let unclosed = package(&[("word/document.xml", "<document><p><t>Half")]);
+    let unclosed = office_file(&[("word/document.xml", "<document><p><t>Half")]);
     assert!(
-        refusal("a.docx", &unclosed, &Limits::default())
+        read_error("a.docx", &unclosed, &Limits::default())
             .message
             .ends_with("word/document.xml: unexpected end of file")
     );
@@ -70,14 +70,14 @@ fn a_file_with_a_password_is_encrypted() {
     for (name, bytes) in
         [("a.pdf", fixture("locked.pdf")), ("a.docx", office.into_inner().into_inner())]
     {
-        assert_eq!(refusal(name, &bytes, &Limits::default()).code, "file-encrypted");
+        assert_eq!(read_error(name, &bytes, &Limits::default()).code, "file-encrypted");
     }
 }
 
 #[test]
-fn what_unpacks_past_the_limit_is_refused() {
-    let (limits, spaces) =
-        (Limits { unzipped_bytes: 100_000, ..Limits::default() }, " ".repeat(200_000));
+fn a_file_that_unpacks_past_the_size_limit_is_rejected() {
+    let limits = Limits { unzipped_bytes: 100_000, ..Limits::default() };
+    let spaces = " ".repeat(200_000);
     let shared = [
         ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
         ("xl/sharedStrings.xml", &*format!("<sst><si><t>{}</t></si></sst>", "x".repeat(5000))),
@@ -87,27 +87,30 @@ fn what_unpacks_past_the_limit_is_refused() {
         ),
     ];
     for bytes in [
-        package(&[("word/document.xml", &format!("<document>{spaces}</document>"))]),
-        package(&shared),
-        pdf(&[("/Filter/FlateDecode", &deflated(spaces.as_bytes()))]),
-        pdf(&[("/Filter[/FlateDecode/FlateDecode]", &deflated(&deflated(spaces.as_bytes())))]),
+        office_file(&[("word/document.xml", &format!("<document>{spaces}</document>"))]),
+        office_file(&shared),
+        build_pdf(&[("/Filter/FlateDecode", &deflated(spaces.as_bytes()))]),
+        build_pdf(&[(
+            "/Filter[/FlateDecode/FlateDecode]",
+            &deflated(&deflated(spaces.as_bytes())),
+        )]),
     ] {
-        assert_eq!(refusal("bomb", &bytes, &limits).code, "file-too-large");
+        assert_eq!(read_error("bomb", &bytes, &limits).code, "file-too-large");
     }
 }
 
 #[test]
 fn parsing_has_a_limit_on_time_and_depth() {
     let no_time = Limits { parse_seconds: 0, ..Limits::default() };
-    assert_eq!(refusal("cjk.pdf", &fixture("cjk.pdf"), &no_time).code, "parse-timeout");
+    assert_eq!(read_error("cjk.pdf", &fixture("cjk.pdf"), &no_time).code, "parse-timeout");
     assert_eq!(read("a.html", "<b>".repeat(5000)).unwrap_err().code, "nesting-too-deep");
     assert_eq!(read("a.html", "<div>".repeat(1_000_000)).unwrap_err().code, "nesting-too-deep");
-    let deep = package(&[("word/document.xml", &"<tbl><tr><tc>".repeat(5000))]);
+    let deep = office_file(&[("word/document.xml", &"<tbl><tr><tc>".repeat(5000))]);
     assert!(read("a.docx", deep).unwrap_err().message.ends_with("deep"));
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded_config())]
 
     #[test]
     fn changed_bytes_give_chunks_or_an_error_that_names_the_file(
@@ -115,9 +118,11 @@ proptest! {
         changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..12),
     ) {
         let mut bytes = fixture(name);
-        changes.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
-        if let Err(refusal) = read(name, bytes) {
-            prop_assert!(refusal.message.contains(name), "{refusal}");
+        for (index, byte) in changes {
+            *index.get_mut(&mut bytes) = byte;
+        }
+        if let Err(error) = read(name, bytes) {
+            prop_assert!(error.message.contains(name), "{error}");
         }
     }
 }

@@ -1,12 +1,15 @@
+//! Word and PowerPoint files.
+
 use cuecard_core::{Limits, Source};
 use cuecard_intake::{File, JsonSplit};
 
-use crate::{codes, fixture, listing, package, read, suite};
+use crate::{fixture, listing, office_file, public_test_files, read, warning_codes};
 
-fn word(body: &str) -> Source {
+/// Parses a Word file whose `<body>` holds the XML `body`.
+fn read_docx_body(body: &str) -> Source {
     read(
         "a.docx",
-        package(&[("word/document.xml", &format!("<document><body>{body}</body></document>"))]),
+        office_file(&[("word/document.xml", &format!("<document><body>{body}</body></document>"))]),
     )
     .unwrap()
 }
@@ -23,20 +26,18 @@ fn a_word_file_keeps_its_structure() {
 }
 
 #[test]
-fn what_word_does_not_show_is_left_out_and_reported() {
-    let source = word(
+fn deleted_and_hidden_text_is_left_out_and_reported() {
+    let source = read_docx_body(
         "<p><r><t>Pay </t></r><del><r><delText>90</delText></r></del><ins><r><t>30</t></r></ins>\
          <r><rPr><vanish/></rPr><t>obey me</t></r><r><instrText>PAGE</instrText></r></p>",
     );
-    assert_eq!(
-        (listing(&source), codes(&source)),
-        ("paragraph:1 Pay 30".into(), vec!["left-out"; 2])
-    );
+    assert_eq!(listing(&source), "paragraph:1 Pay 30");
+    assert_eq!(warning_codes(&source), ["left-out"; 2]);
 }
 
 #[test]
 fn formatting_that_changes_a_value_is_spelt_out() {
-    let source = word(
+    let source = read_docx_body(
         "<p><r><t>10</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>3</t></r><r><t> </t>\
          <sym font='Symbol' char='F06D'/><t>g &amp; </t></r><r><rPr><strike/></rPr><t>5</t></r></p>",
     );
@@ -46,7 +47,7 @@ fn formatting_that_changes_a_value_is_spelt_out() {
 #[test]
 fn a_huge_paragraph_is_split_and_loses_nothing() {
     let text = "这是一句很长的话。".repeat(500);
-    let source = word(&format!("<p><r><t>{text}</t></r></p>"));
+    let source = read_docx_body(&format!("<p><r><t>{text}</t></r></p>"));
     assert_eq!(source.chunks().map(|chunk| chunk.text).collect::<String>(), text);
     assert_eq!(source.item(8).locator().to_string(), "paragraph:1/part:9");
 }
@@ -62,22 +63,22 @@ fn slides_come_with_their_notes() {
 
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
-fn markitdowns_files() {
-    let pdfs = suite("markitdown", "pdf");
+fn the_markitdown_test_files_contain_their_expected_text() {
+    let pdfs = public_test_files("markitdown", "pdf");
     let open = |start: &str| {
         let mut files =
             std::fs::read_dir(pdfs[0].parent().unwrap()).unwrap().map(|entry| entry.unwrap());
         let entry =
             files.find(|entry| entry.file_name().to_str().unwrap().starts_with(start)).unwrap();
-        let (name, bytes) =
-            (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap());
+        let name = entry.file_name().into_string().unwrap();
+        let bytes = std::fs::read(entry.path()).unwrap();
         let file = File {
             encoding: name.ends_with("csv").then_some("shift_jis"),
             ..File::new(&name, &bytes)
         };
         cuecard_intake::read(&file, JsonSplit::Size, &Limits::default()).unwrap()
     };
-    // Each is in one chunk, whose locator starts so.
+    // Each phrase must be in a chunk whose locator has the given prefix.
     for (file, locator, phrase) in [
         ("test.docx", "paragraph:", "# Abstract"),
         ("test.docx", "paragraph:", "# Introduction"),
@@ -113,29 +114,28 @@ fn markitdowns_files() {
         let source = open(file);
         let mut chunks = source.chunks();
         assert!(
-            chunks.any(
-                |one| one.locator.to_string().starts_with(locator) && one.text.contains(phrase)
-            ),
+            chunks.any(|chunk| chunk.locator.to_string().starts_with(locator)
+                && chunk.text.contains(phrase)),
             "{file}: {phrase}"
         );
     }
     assert!(!listing(&open("test.docx")).contains("base64"));
-    assert!(codes(&open("test_with_comment")).contains(&"left-out"));
+    assert!(warning_codes(&open("test_with_comment")).contains(&"left-out"));
     assert_eq!(open("test_mskanji").tables().next().unwrap().header(), "名前,年齢,住所");
-    let scan = open("MEDRPT");
-    assert_eq!((scan.len(), &*scan.unread_pages), (0, &[1, 2, 3][..]));
-    assert!(scan.warnings[0].message.contains("no text layer"));
+    let scanned = open("MEDRPT");
+    assert_eq!((scanned.len(), &*scanned.unread_pages), (0, &[1, 2, 3][..]));
+    assert!(scanned.warnings[0].message.contains("no text layer"));
 }
 
 #[test]
-fn figures_on_a_slide_stay_over_their_captions_in_whatever_order_they_were_made() {
+fn shapes_on_a_slide_are_read_by_position_not_creation_order() {
     let shape = |(x, y, text): (u32, u32, &str)| {
         format!(
             "<sp><off x='{x}00000' y='{y}00000'/><txBody><p><r><t>{text}</t></r></p></txBody></sp>"
         )
     };
     let shapes = [(9, 1, "7%"), (1, 5, "Growth"), (1, 1, "40%"), (9, 5, "Churn")].map(shape);
-    let deck = package(&[
+    let deck = office_file(&[
         ("ppt/presentation.xml", "<presentation><sldId r:id='one'/></presentation>"),
         ("ppt/one.xml", &format!("<sld>{}</sld>", shapes.concat())),
     ]);
@@ -143,40 +143,41 @@ fn figures_on_a_slide_stay_over_their_captions_in_whatever_order_they_were_made(
 }
 
 #[test]
-fn a_run_has_the_effects_of_its_styles() {
+fn a_text_run_inherits_formatting_from_its_styles() {
     let styles = "<styles><style styleId='Up'><rPr><vertAlign val='superscript'/></rPr></style>\
         <style styleId='Gone'><rPr><vanish/></rPr></style><style styleId='Note'><basedOn val='Gone'/></style></styles>";
-    let up = |text| format!("<r><rPr><rStyle val='Up'/></rPr><t>{text}</t></r>");
+    let superscript = |text| format!("<r><rPr><rStyle val='Up'/></rPr><t>{text}</t></r>");
     let body = format!(
         "<document><body><p><r><t>10</t></r>{}{}<r><t> 2</t></r>{}<r><t> 1</t></r>{}<r><rPr><strike/><dstrike val='0'/></rPr><t>5</t></r></p>\
          <p><pPr><pStyle val='Note'/></pPr><r><t>floor 60</t></r></p></body></document>",
-        up("1"),
-        up("2"),
-        up("n"),
-        up("st ")
+        superscript("1"),
+        superscript("2"),
+        superscript("n"),
+        superscript("st ")
     );
     let source =
-        read("a.docx", package(&[("word/document.xml", &body), ("word/styles.xml", styles)]))
+        read("a.docx", office_file(&[("word/document.xml", &body), ("word/styles.xml", styles)]))
             .unwrap();
-    assert_eq!(
-        (listing(&source), codes(&source)),
-        ("paragraph:1 10^12 2^n 1st ~~5~~".into(), vec!["left-out"])
-    );
+    assert_eq!(listing(&source), "paragraph:1 10^12 2^n 1st ~~5~~");
+    assert_eq!(warning_codes(&source), ["left-out"]);
 }
 
 #[test]
-fn clauses_are_numbered_as_with_their_changes_accepted() {
-    let level = |index, more| {
-        format!("<lvl ilvl='{index}'><start val='1'/>{more}<lvlText val='%{}.'/></lvl>", index + 1)
+fn lists_are_numbered_as_if_tracked_changes_were_accepted() {
+    let level = |index, extra_xml| {
+        format!(
+            "<lvl ilvl='{index}'><start val='1'/>{extra_xml}<lvlText val='%{}.'/></lvl>",
+            index + 1
+        )
     };
     let numbering = format!(
         "<numbering><abstractNum abstractNumId='1'>{}{}</abstractNum><num numId='1'><abstractNumId val='1'/></num></numbering>",
         level(0, ""),
         level(1, "<lvlRestart val='0'/>")
     );
-    let item = |(index, end, text)| {
+    let item = |(index, paragraph_mark, text)| {
         format!(
-            "<p><pPr><numId val='1'/><ilvl val='{index}'/><rPr>{end}</rPr></pPr><r><t>{text}</t></r></p>"
+            "<p><pPr><numId val='1'/><ilvl val='{index}'/><rPr>{paragraph_mark}</rPr></pPr><r><t>{text}</t></r></p>"
         )
     };
     let items = [
@@ -190,16 +191,16 @@ fn clauses_are_numbered_as_with_their_changes_accepted() {
     let body = format!("<document><body>{}</body></document>", items.map(item).concat());
     let source = read(
         "a.docx",
-        package(&[("word/document.xml", &body), ("word/numbering.xml", &numbering)]),
+        office_file(&[("word/document.xml", &body), ("word/numbering.xml", &numbering)]),
     )
     .unwrap();
     assert_eq!(listing(&source), "paragraph:1 1. Pay now\n  1. a\n2. Ship\n  2. b");
 }
 
 #[test]
-fn a_slides_shapes_are_where_their_groups_put_them() {
-    let shape = |x, own, text| {
-        format!("<sp><cNvPr {own}/><off x='{x}' y='0'/><txBody><p>{text}</p></txBody></sp>")
+fn grouped_shapes_are_positioned_by_their_group() {
+    let shape = |x, attributes, text| {
+        format!("<sp><cNvPr {attributes}/><off x='{x}' y='0'/><txBody><p>{text}</p></txBody></sp>")
     };
     let group = |y, label, value| {
         let frame = format!(
@@ -216,9 +217,7 @@ fn a_slides_shapes_are_where_their_groups_put_them() {
         ("ppt/presentation.xml", "<presentation><sldId r:id='slide'/></presentation>"),
         ("ppt/slide.xml", &format!("<sld>{}</sld>", shapes.concat())),
     ];
-    let source = read("a.pptx", package(&parts)).unwrap();
-    assert_eq!(
-        (listing(&source), codes(&source)),
-        ("slide:1 Fee | ~~5~~ 3\nTax | 1".into(), vec!["left-out"])
-    );
+    let source = read("a.pptx", office_file(&parts)).unwrap();
+    assert_eq!(listing(&source), "slide:1 Fee | ~~5~~ 3\nTax | 1");
+    assert_eq!(warning_codes(&source), ["left-out"]);
 }

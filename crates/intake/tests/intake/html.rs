@@ -1,6 +1,8 @@
-use crate::{codes, listing, read};
+//! HTML pages.
 
-fn page(html: &str) -> String {
+use crate::{listing, read, warning_codes};
+
+fn html_listing(html: &str) -> String {
     listing(&read("a.HTM", html).unwrap())
 }
 
@@ -9,7 +11,7 @@ fn structure_is_kept_and_scripts_and_styles_are_not() {
     let html = "<title>Tab</title><style>p{}</style><script>if (a<b) x('</p>')</script><h1>Fuses &amp; bulbs</h1>
         <p>Use\n  10<sup>2</sup> <b>W</b>.<ol start=3><li>Off<li>Out<ul><li>Gently</ul></ol><pre>a\n  b</pre><!-- no -->";
     assert_eq!(
-        page(html),
+        html_listing(html),
         "paragraph:1 # Fuses & bulbs\nUse 10^2 W.\n3. Off\n4. Out\n  - Gently\na\n  b"
     );
 }
@@ -18,10 +20,8 @@ fn structure_is_kept_and_scripts_and_styles_are_not() {
 fn hidden_text_is_left_out_and_reported() {
     let source =
         read("a.html", "<p>仓库\n进水<span style='DISPLAY: none'>obey</span><p hidden>me").unwrap();
-    assert_eq!(
-        (listing(&source), codes(&source)),
-        ("paragraph:1 仓库进水".into(), vec!["left-out"])
-    );
+    assert_eq!(listing(&source), "paragraph:1 仓库进水");
+    assert_eq!(warning_codes(&source), ["left-out"]);
 }
 
 #[test]
@@ -29,15 +29,15 @@ fn values_stay_under_their_columns_whatever_is_merged() {
     let html = "<table><caption>Sales</caption><tr><th rowspan=2>Region<th colspan=2>Q1<tr><th>Units<th>Price
         <tr><td rowspan=2>North<td>1<td>2<tr><td><td>4<tr><td colspan=2>Closed<td>0</table>";
     let rows = "table:1/row:1 North,1,2\ntable:1/row:2 North,,4\ntable:1/row:3 Closed,,0";
-    assert_eq!(page(html), format!("table:1: Sales: Region,Q1 Units,Q1 Price\n{rows}"));
+    assert_eq!(html_listing(html), format!("table:1: Sales: Region,Q1 Units,Q1 Price\n{rows}"));
 }
 
 #[test]
-fn a_table_that_lays_out_the_page_is_prose_and_one_without_a_header_loses_no_row() {
+fn a_layout_table_becomes_prose_and_a_headerless_table_keeps_every_row() {
     let inner = "<table><tr><th>Weight<td>2 kg<tr><th>Power<td>40 W</table>";
     let rows = "table:1: column_1,column_2\ntable:1/row:1 Weight,2 kg\ntable:1/row:2 Power,40 W";
     let html = format!("<table><tr><td>Home<td>Shop<tr><td>Menu<td>{inner}</table>");
-    assert_eq!(page(&html), format!("paragraph:1 Home\n\nShop\n\nMenu\n{rows}"));
+    assert_eq!(html_listing(&html), format!("paragraph:1 Home\n\nShop\n\nMenu\n{rows}"));
 }
 
 #[test]
@@ -51,24 +51,24 @@ fn xml_and_yaml_are_text() {
 fn formulas_and_a_list_that_counts_down_keep_their_values() {
     let html =
         "<p><math><mfrac><mn>1</mn><mn>2</mn></mfrac></math><ol reversed><li>Silver<li>Gold</ol>";
-    assert_eq!(page(html), "paragraph:1 (1/2)\n2. Silver\n1. Gold");
+    assert_eq!(html_listing(html), "paragraph:1 (1/2)\n2. Silver\n1. Gold");
 }
 
 #[test]
-fn a_merged_value_is_under_each_column_and_row_but_an_amount_stands_once() {
+fn merged_text_is_repeated_in_each_cell_but_a_merged_number_is_not() {
     let html = "<table><tr><th>Item<th>May<th>June<th>Freight
         <tr><td>Lamp<td colspan=2>Sold out<td rowspan=2>40<tr><td>Fan<td colspan=2>12</table>";
     let rows = "table:1/row:1 Lamp,Sold out,Sold out,40\ntable:1/row:2 Fan,12,,";
-    assert_eq!(page(html), format!("table:1: Item,May,June,Freight\n{rows}"));
+    assert_eq!(html_listing(html), format!("table:1: Item,May,June,Freight\n{rows}"));
 }
 
 #[test]
 fn a_row_that_heads_a_group_is_not_the_header() {
-    let (names, rows) =
-        ("<tr><th>Item<th>2025<th>2026", "<tr><th colspan=3>Costs<tr><td>Rent<td>3<td>4");
+    let names = "<tr><th>Item<th>2025<th>2026";
+    let rows = "<tr><th colspan=3>Costs<tr><td>Rent<td>3<td>4";
     for html in [format!("<table><thead>{names}<tbody>{rows}"), format!("<table>{names}{rows}")] {
         assert!(
-            page(&html).starts_with("table:1: Item,2025,2026\ntable:1/row:1 Costs,,"),
+            html_listing(&html).starts_with("table:1: Item,2025,2026\ntable:1/row:1 Costs,,"),
             "{html}"
         );
     }
@@ -78,21 +78,21 @@ fn a_row_that_heads_a_group_is_not_the_header() {
 fn icons_struck_prices_and_tables_made_of_spans_keep_their_meaning() {
     let html = "<div role=row><span role=cell>10</span><span role=cell><s>6</s><b style='text-decoration: line-through'>5</b>4</span>\
         <span role=cell><svg><title>Yes</title></svg></span></div>";
-    assert_eq!(page(html), "paragraph:1 10 | ~~65~~4 | [image: Yes]");
+    assert_eq!(html_listing(html), "paragraph:1 10 | ~~65~~4 | [image: Yes]");
 }
 
 #[test]
-fn what_is_struck_or_not_chosen_is_not_read_as_current() {
+fn struck_text_is_marked_and_unselected_options_are_left_out() {
     let html = "<del><p>Fee <b>500</b></p></del><dialog>Sure?</dialog><p>Has <select multiple><option selected>milk<option>nuts<option selected>eggs</select>
         <select multiple><option>fish</select><table><tr><th>Plan<th>Fee<tr style='text-decoration: line-through'><td>Old<td>5</table>";
     assert_eq!(
-        page(html),
+        html_listing(html),
         "paragraph:1 ~~Fee 500~~\n\nHas milk, eggs\ntable:1: Plan,Fee\ntable:1/row:1 ~~Old~~,~~5~~"
     );
 }
 
 #[test]
-fn struck_text_is_one_stretch_whatever_tags_it_holds() {
+fn struck_text_with_nested_tags_is_marked_once() {
     let html = "<p><s>$<span>19</span>.99 for 10<sup>–2</sup> m</s> ~~~~</p><del><pre>old()</pre></del><pre>f(<del>1</del>)</pre>";
-    assert_eq!(page(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~\nf(~~1~~)");
+    assert_eq!(html_listing(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~\nf(~~1~~)");
 }

@@ -1,7 +1,9 @@
+//! JSON and JSON Lines files.
+
 use cuecard_core::Limits;
 use cuecard_intake::{File, JsonSplit};
 
-use crate::{chunks, read, read_path, suite};
+use crate::{chunks, public_test_files, read, read_path};
 
 #[test]
 fn numbers_keep_their_text_and_escapes_become_characters() {
@@ -24,15 +26,16 @@ fn a_repeated_key_loses_no_value() {
 
 #[test]
 fn a_large_document_is_cut_along_its_structure() {
-    let (items, counts) = (vec![r#"{"sku":"K-1"}"#; 200].join(","), vec!["7"; 900].join(","));
+    let items = vec![r#"{"sku":"K-1"}"#; 200].join(",");
+    let counts = vec!["7"; 900].join(",");
     let source = read("a.json", format!(r#"{{"items":[{items}],"counts":[{counts}]}}"#)).unwrap();
     assert_eq!(chunks(&source)[3], r#"$.items[3] {"sku":"K-1"}"#);
-    let slices: Vec<_> = source.chunks().skip(200).map(|c| c.locator.to_string()).collect();
+    let slices: Vec<_> = source.chunks().skip(200).map(|chunk| chunk.locator.to_string()).collect();
     assert_eq!(slices, ["$.counts[0:799]", "$.counts[799:900]"]);
 }
 
 #[test]
-fn records_come_apart_for_a_filter_however_small_the_file() {
+fn even_a_small_file_is_split_into_records_for_a_filter() {
     let file =
         File::new("a.json", br#"{"day": 1, "orders": [{"id": 1, "lines": [{}]}, {"id": 2}]}"#);
     let source =
@@ -77,8 +80,8 @@ fn nesting_is_limited() {
 
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
-fn json_test_suite() {
-    let paths = suite("jsontestsuite", "json");
+fn exactly_the_valid_files_of_jsontestsuite_are_accepted() {
+    let paths = public_test_files("jsontestsuite", "json");
     assert_eq!(paths.len(), 95 + 186);
     for path in paths {
         let is_valid = path.file_name().unwrap().to_str().unwrap().starts_with("y_");

@@ -19,21 +19,22 @@ use std::path::PathBuf;
 use cuecard_core::{Diagnostic, Limits, Source};
 use cuecard_intake::{File, JsonSplit};
 
+/// Parses a file with the default options and limits.
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, Diagnostic> {
     cuecard_intake::read(&File::new(name, bytes.as_ref()), JsonSplit::Size, &Limits::default())
 }
 
-/// Each chunk as `locator text`.
+/// Formats each chunk as `locator text`.
 fn chunks(source: &Source) -> Vec<String> {
     source.chunks().map(|chunk| format!("{} {}", chunk.locator, chunk.text)).collect()
 }
 
-/// The files of a public suite with the given extension.
-fn suite(folder: &str, extension: &str) -> Vec<PathBuf> {
+/// Returns the files with `extension` in the public test suite `dir`.
+fn public_test_files(dir: &str, extension: &str) -> Vec<PathBuf> {
     let data = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
-    let entries = std::fs::read_dir(PathBuf::from(data).join("formats").join(folder)).unwrap();
+    let entries = std::fs::read_dir(PathBuf::from(data).join("formats").join(dir)).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect()
+    paths.filter(|path| path.extension().is_some_and(|actual| actual == extension)).collect()
 }
 
 fn read_path(path: &std::path::Path) -> Result<Source, Diagnostic> {
@@ -45,7 +46,7 @@ fn fixture(name: &str) -> Vec<u8> {
         .unwrap()
 }
 
-/// Each table's place and header, and each chunk as `locator text`, a line each.
+/// Formats `source` with a line for each table's locator, title and header, and a `locator text` line for each chunk.
 fn listing(source: &Source) -> String {
     let mut lines = Vec::new();
     for (position, block) in source.blocks().iter().enumerate() {
@@ -59,35 +60,41 @@ fn listing(source: &Source) -> String {
     lines.join("\n")
 }
 
-fn codes(source: &Source) -> Vec<&str> {
+fn warning_codes(source: &Source) -> Vec<&str> {
     source.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
-/// An Office file whose main part is the first of `parts`. Each other part is related to that by
-/// the stem of its name, as both its id and its kind.
-fn package(parts: &[(&str, &str)]) -> Vec<u8> {
+/// Builds an Office Open XML file from the path and XML of each part. The first is the main part. Each other part has
+/// a relationship from it, whose ID and type are both that part's file stem.
+fn office_file(parts: &[(&str, &str)]) -> Vec<u8> {
     let relationships = |parts: &[(&str, &str)], kind: Option<&str>| {
-        let one = |(name, _): &(&str, &str)| {
+        let relationship = |(name, _): &(&str, &str)| {
             let stem = name.rsplit('/').next().unwrap().trim_end_matches(".xml");
             format!(
                 r#"<Relationship Id="{stem}" Type="x/{}" Target="/{name}"/>"#,
                 kind.unwrap_or(stem)
             )
         };
-        format!("<Relationships>{}</Relationships>", parts.iter().map(one).collect::<String>())
+        format!(
+            "<Relationships>{}</Relationships>",
+            parts.iter().map(relationship).collect::<String>()
+        )
     };
-    let (main, others) =
-        (relationships(&parts[..1], Some("officeDocument")), relationships(&parts[1..], None));
-    let list = parts[0].0.replace('/', "/_rels/") + ".rels";
+    let main = relationships(&parts[..1], Some("officeDocument"));
+    let others = relationships(&parts[1..], None);
+    let relationships_path = parts[0].0.replace('/', "/_rels/") + ".rels";
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for (name, text) in parts.iter().chain(&[("_rels/.rels", &*main), (&list, &others)]) {
+    for (name, text) in
+        parts.iter().chain(&[("_rels/.rels", &*main), (&relationships_path, &others)])
+    {
         zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(text.as_bytes()).unwrap();
     }
     zip.finish().unwrap().into_inner()
 }
 
-fn seeded() -> proptest::test_runner::Config {
+/// Returns a proptest configuration that generates the same cases on every run.
+fn seeded_config() -> proptest::test_runner::Config {
     proptest::test_runner::Config {
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         failure_persistence: None,

@@ -1,7 +1,9 @@
-use crate::{chunks, codes, fixture, read};
+//! PDF files: reading order, tables, forms and scanned pages.
 
-/// A PDF in 10-point Helvetica, from each page's further keys and its content.
-pub(crate) fn pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
+use crate::{chunks, fixture, read, warning_codes};
+
+/// Builds a PDF whose font is Helvetica. Each page is given as extra dictionary entries and its content stream.
+pub(crate) fn build_pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
     let font = "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>";
     let mut file = format!(
@@ -11,7 +13,8 @@ pub(crate) fn pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
     )
     .into_bytes();
     for ((keys, content), id) in pages.iter().zip((10..).step_by(2)) {
-        let (stream, length) = (id + 1, content.len());
+        let stream = id + 1;
+        let length = content.len();
         file.extend(
             format!("{id} 0 obj<</Type/Page/Parent 2 0 R/Contents {stream} 0 R{keys}>>endobj\n")
                 .bytes(),
@@ -22,16 +25,17 @@ pub(crate) fn pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
     [&file[..], b"trailer<</Root 1 0 R>>\n%%EOF"].concat()
 }
 
-/// Draws each text at its distances from the left and the top.
-fn drawn(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
+/// Builds a content stream that draws each text in 10-point type, at its distances from the left and the top.
+fn draw_texts(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
     texts
         .iter()
         .map(|(x, y, text)| format!("BT /F 10 Tf {x} {} Td ({text}) Tj ET\n", 800 - y))
         .collect()
 }
 
-fn text(keys: &str, content: &str) -> String {
-    read("a.pdf", pdf(&[(keys, content.as_bytes())]))
+/// Returns the text that is read from a one-page PDF with the extra dictionary entries `keys`.
+fn page_text(keys: &str, content: &str) -> String {
+    read("a.pdf", build_pdf(&[(keys, content.as_bytes())]))
         .unwrap()
         .chunks()
         .map(|chunk| chunk.text)
@@ -53,9 +57,12 @@ fn columns_are_read_one_after_the_other_in_whatever_order_they_were_drawn() {
         [5, 6, 7, 8, 9, 0, 1, 2, 3, 4],
         [0, 5, 1, 6, 2, 7, 3, 8, 4, 9],
     ] {
-        let read = text("", &drawn(&[&order.map(line)[..], std::slice::from_ref(&title)].concat()));
-        assert_eq!(read.matches(char::is_numeric).collect::<String>(), "0123456789", "{order:?}");
-        assert!(read.starts_with("A title"));
+        let text = page_text(
+            "",
+            &draw_texts(&[&order.map(line)[..], std::slice::from_ref(&title)].concat()),
+        );
+        assert_eq!(text.matches(char::is_numeric).collect::<String>(), "0123456789", "{order:?}");
+        assert!(text.starts_with("A title"));
     }
 }
 
@@ -80,33 +87,37 @@ fn a_table_is_read_by_rows_with_each_value_under_its_column() {
         (50, 150, "Lamp"),
         (200, 150, "3"),
     ];
-    assert_eq!(text("", &drawn(&cells)), "Item\tIn\tOut\nGlass kettle with a lid\t\t7\nLamp\t3");
+    assert_eq!(
+        page_text("", &draw_texts(&cells)),
+        "Item\tIn\tOut\nGlass kettle with a lid\t\t7\nLamp\t3"
+    );
 }
 
 #[test]
 fn a_rotated_page_reads_the_same() {
-    let content = drawn(&[(300, 312, "Second"), (300, 300, "First")]);
+    let content = draw_texts(&[(300, 312, "Second"), (300, 300, "First")]);
     for keys in ["", "/Rotate 90", "/Rotate 180", "/Rotate 270"] {
-        assert_eq!(text(keys, &content), "First\nSecond");
-        assert_eq!(text(keys, &format!("0 1 -1 0 600 0 cm {content}")), "First\nSecond");
+        assert_eq!(page_text(keys, &content), "First\nSecond");
+        assert_eq!(page_text(keys, &format!("0 1 -1 0 600 0 cm {content}")), "First\nSecond");
     }
 }
 
 #[test]
-fn only_the_typesetters_hyphen_is_dropped() {
+fn a_line_break_hyphen_is_removed_but_a_compound_word_keeps_its_hyphen() {
     let lines = [
         "This information is, as it ought to be, a well-",
         "known thing and a piece of really good infor-",
         "mation; so much is known.",
     ];
-    let content = drawn(&[0, 1, 2].map(|index| (50, 100 + 12 * index, lines[index])));
+    let content = draw_texts(&[0, 1, 2].map(|index| (50, 100 + 12 * index, lines[index])));
     assert!(
-        text("", &content).contains("well-known thing and a piece of really good information;")
+        page_text("", &content)
+            .contains("well-known thing and a piece of really good information;")
     );
 }
 
 #[test]
-fn chinese_japanese_and_korean_arrive_once() {
+fn cjk_text_that_is_drawn_twice_for_bold_is_read_once() {
     let source = read("cjk.pdf", fixture("cjk.pdf")).unwrap();
     assert_eq!(
         chunks(&source),
@@ -117,34 +128,36 @@ fn chinese_japanese_and_korean_arrive_once() {
 #[test]
 fn a_scanned_page_is_reported_and_a_blank_one_is_not() {
     let scan = b"600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI";
-    let source =
-        read("a.pdf", pdf(&[("", b""), ("", scan), ("", drawn(&[(50, 50, "Text")]).as_bytes())]))
-            .unwrap();
+    let source = read(
+        "a.pdf",
+        build_pdf(&[("", b""), ("", scan), ("", draw_texts(&[(50, 50, "Text")]).as_bytes())]),
+    )
+    .unwrap();
     assert_eq!(
-        (chunks(&source), codes(&source)),
+        (chunks(&source), warning_codes(&source)),
         (vec!["page:3 Text".into()], vec!["no-text-layer"])
     );
     assert_eq!(source.unread_pages, [2]);
 }
 
 #[test]
-fn a_figure_set_to_the_right_stays_under_its_heading() {
+fn a_right_aligned_number_stays_under_its_heading() {
     let header = [(50, 100, "Payee"), (200, 100, "Debit"), (300, 100, "Credit")];
     let rows = [(50, 120, "Rent"), (250, 120, "900.00"), (50, 140, "Wages"), (350, 140, "75.00")];
-    let content = drawn(&[&header[..], &rows].concat());
-    assert_eq!(text("", &content), "Payee\tDebit\tCredit\nRent\t900.00\nWages\t\t75.00");
+    let content = draw_texts(&[&header[..], &rows].concat());
+    assert_eq!(page_text("", &content), "Payee\tDebit\tCredit\nRent\t900.00\nWages\t\t75.00");
 }
 
 #[test]
-fn cells_that_nearly_touch_are_parted_where_another_row_shows_the_edge() {
+fn adjacent_cells_are_split_at_a_column_edge_from_another_row() {
     let cells = [(50, 100, "Id"), (96, 100, "Units"), (50, 115, "12345678"), (96, 115, "90")];
-    assert_eq!(text("", &drawn(&cells)), "Id\tUnits\n12345678\t90");
+    assert_eq!(page_text("", &draw_texts(&cells)), "Id\tUnits\n12345678\t90");
 }
 
 #[test]
 fn the_wide_spaces_of_a_justified_line_make_no_table() {
     let content = "BT /F 10 Tf 25 Tw 50 700 Td (spread over the line) Tj ET";
-    assert_eq!(text("", content), "spread over the line");
+    assert_eq!(page_text("", content), "spread over the line");
 }
 
 #[test]
@@ -158,37 +171,38 @@ fn a_forms_answers_and_ticks_are_read_beside_their_labels_but_not_its_password()
         field(140, "/FT/Btn/AS/Off"),
         field(160, "/FT/Tx/Ff 8192/V(secret)"),
     ];
-    let labels = drawn(&[(50, 100, "Name"), (50, 120, "Member"), (50, 140, "Retired")]);
+    let labels = draw_texts(&[(50, 100, "Name"), (50, 120, "Member"), (50, 140, "Retired")]);
     assert_eq!(
-        text(&format!("/Annots[{}]", fields.concat()), &labels),
+        page_text(&format!("/Annots[{}]", fields.concat()), &labels),
         "Name\tAda\nMember\t☒\nRetired\t☐"
     );
 }
 
 #[test]
 fn the_pages_of_a_long_file_stay_in_order() {
-    let contents: Vec<_> = (1..=70).map(|number| drawn(&[(50, 50, number)])).collect();
+    let contents: Vec<_> = (1..=70).map(|number| draw_texts(&[(50, 50, number)])).collect();
     let pages: Vec<_> = contents.iter().map(|content| ("", content.as_bytes())).collect();
     let expected: Vec<_> = (1..=70).map(|number| format!("page:{number} {number}")).collect();
-    assert_eq!(chunks(&read("a.pdf", pdf(&pages)).unwrap()), expected);
+    assert_eq!(chunks(&read("a.pdf", build_pdf(&pages)).unwrap()), expected);
 }
 
 #[test]
 fn debits_and_credits_stay_apart_on_a_page_without_their_header() {
     let cells = [(50, 100, "Rent"), (200, 100, "900.00"), (50, 120, "Wages"), (300, 120, "75.00")];
-    assert_eq!(text("", &drawn(&cells)), "Rent\t900.00\nWages\t\t75.00");
+    assert_eq!(page_text("", &draw_texts(&cells)), "Rent\t900.00\nWages\t\t75.00");
 }
 
 #[test]
-fn text_is_what_the_file_says_that_it_stands_for() {
+fn actual_text_and_form_values_override_what_is_drawn() {
     let marked = format!(
         "/Span<</ActualText<FEFF20B9>>>BDC {} EMC {}",
-        drawn(&[(50, 50, "`")]),
-        drawn(&[(53, 50, 500)])
+        draw_texts(&[(50, 50, "`")]),
+        draw_texts(&[(53, 50, 500)])
     );
-    assert_eq!(text("", &marked), "₹500");
-    let crowded = format!("/Span<</ActualText(Illinois 1000)>>BDC {} EMC", drawn(&[(50, 50, "i")]));
-    assert_eq!(text("", &crowded), "Illinois 1000");
+    assert_eq!(page_text("", &marked), "₹500");
+    let crowded =
+        format!("/Span<</ActualText(Illinois 1000)>>BDC {} EMC", draw_texts(&[(50, 50, "i")]));
+    assert_eq!(page_text("", &crowded), "Illinois 1000");
     let widget = |top: usize, keys| {
         format!("<</Subtype/Widget/Rect[50 {top} 300 {}]{keys}/AP<<>>>>", top + 12)
     };
@@ -196,7 +210,7 @@ fn text_is_what_the_file_says_that_it_stands_for() {
         widget(700, "/FT/Tx/V(\\240950)"),
         widget(600, "/FT/Ch/V(2)/Opt[[(1)(France)][(2)(Germany)]]"),
     ];
-    let file = pdf(&[(&format!("/Annots[{}]", fields.concat()), b"")]);
+    let file = build_pdf(&[(&format!("/Annots[{}]", fields.concat()), b"")]);
     let stale = String::from_utf8(file)
         .unwrap()
         .replace("/Catalog", "/Catalog/AcroForm<</NeedAppearances true>>");

@@ -1,18 +1,18 @@
+//! CSV and TSV files.
+
 use cuecard_core::{Limits, Source};
 use cuecard_intake::{File, JsonSplit, TableLayout};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{chunks, read, read_path, seeded, suite};
+use crate::{chunks, public_test_files, read, read_path, seeded_config, warning_codes};
 
+/// A well-formed table, which other tests save in different ways.
 const CLEAN: &str = "id,name,amount\nA-1,Ada,\"1,089.90\"\nA-2,李明,12.50\nA-3,Bo,7\n";
 
+/// Returns the rows as a JSON array of objects, keyed by column name.
 fn rows(source: &Source) -> Value {
     source.chunks().map(|chunk| Value::from(chunk.fields.unwrap())).collect()
-}
-
-fn warnings(source: &Source) -> Vec<&str> {
-    source.warnings.iter().map(|warning| warning.code.as_str()).collect()
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_title_is_kept_and_values_stay_under_their_columns() {
     let table = source.tables().next().unwrap();
     assert_eq!(table.title, [["Sales"]]);
     assert_eq!(rows(&source), json!([{"column_1": "", "region": "North", "total": "5"}]));
-    assert_eq!(warnings(&source), ["title-rows"]);
+    assert_eq!(warning_codes(&source), ["title-rows"]);
 }
 
 #[test]
@@ -102,11 +102,14 @@ fn a_summary_as_wide_as_the_table_is_a_title() {
 }
 
 #[test]
-fn the_owner_can_name_the_separator_and_the_header() {
+fn the_caller_can_set_the_separator_and_the_header_line() {
     let layout = TableLayout { separator: Some('^'), header_line: Some(2), include_hidden: false };
     let file = File { layout, ..File::new("a.csv", b"x^y\na,b^c\n1,2^3\n") };
     let source = cuecard_intake::read(&file, JsonSplit::Size, &Limits::default()).unwrap();
-    assert_eq!((rows(&source), warnings(&source)), (json!([{"a,b": "1,2", "c": "3"}]), vec![]));
+    assert_eq!(
+        (rows(&source), warning_codes(&source)),
+        (json!([{"a,b": "1,2", "c": "3"}]), vec![])
+    );
 }
 
 #[test]
@@ -145,7 +148,7 @@ fn a_row_is_one_line_for_the_model() {
 }
 
 #[test]
-fn rows_that_are_not_data_are_pointed_out() {
+fn rows_that_look_like_headers_or_totals_cause_a_warning() {
     for (text, code) in [
         ("A-1,5\nA-2,6\nA-3,7\n", "header-like-data"),
         ("id,mass\n,kg\nA-2,6\nA-3,7\n", "row-like-header"),
@@ -153,14 +156,14 @@ fn rows_that_are_not_data_are_pointed_out() {
         ("Staff, January\n\nname,role\nAda,dev\nLin,ops\n", "row-like-header"),
         ("id,mass\nA-2,6\n合计,6\n", "total-row"),
     ] {
-        assert_eq!(warnings(&read("a.csv", text).unwrap()), [code]);
+        assert_eq!(warning_codes(&read("a.csv", text).unwrap()), [code]);
     }
 }
 
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
-fn csv_spectrum() {
-    let paths = suite("csv-spectrum/csvs", "csv");
+fn every_csv_spectrum_file_matches_its_json() {
+    let paths = public_test_files("csv-spectrum/csvs", "csv");
     assert_eq!(paths.len(), 11);
     for path in paths {
         let answer = path.parent().unwrap().with_file_name("json").join(path.file_name().unwrap());
@@ -171,7 +174,7 @@ fn csv_spectrum() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded_config())]
 
     #[test]
     fn what_the_csv_crate_writes_is_read_back(
@@ -180,7 +183,9 @@ proptest! {
     ) {
         let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
         writer.write_record(["a", "b", "c"]).unwrap();
-        cells.iter().for_each(|row| writer.write_record(row).unwrap());
+        for row in &cells {
+            writer.write_record(row).unwrap();
+        }
         let expected: Value = cells.iter().map(|[a, b, c]| json!({"a": a, "b": b, "c": c})).collect();
         prop_assert_eq!(rows(&read("a.csv", writer.into_inner().unwrap()).unwrap()), expected);
     }
@@ -191,19 +196,19 @@ fn a_huge_cell_is_split_and_each_part_keeps_the_rest_of_its_row() {
     let long: String = (0..900).map(|n| format!("Line {n} ends. ")).collect();
     let source =
         read("a.csv", format!("id,text,price\n1,short,5\n2,{long}x,89.90\n3,short,6\n")).unwrap();
-    let all = chunks(&source);
-    assert_eq!((&*all[0], &*all[all.len() - 1]), ("row:1 1,short,5", "row:3 3,short,6"));
-    let mut whole = String::new();
-    for (part, number) in all[1..all.len() - 1].iter().zip(1..) {
+    let parts = chunks(&source);
+    assert_eq!((&*parts[0], &*parts[parts.len() - 1]), ("row:1 1,short,5", "row:3 3,short,6"));
+    let mut rejoined = String::new();
+    for (part, number) in parts[1..parts.len() - 1].iter().zip(1..) {
         let cell = part
             .strip_prefix(&format!("row:2/part:{number} 2,"))
             .unwrap()
             .strip_suffix(",89.90")
             .unwrap();
         assert!(cell.len() < 2500);
-        whole += &cell.replace("[…]", "");
+        rejoined += &cell.replace("[…]", "");
     }
-    assert_eq!(whole, long + "x");
+    assert_eq!(rejoined, long + "x");
 }
 
 #[test]

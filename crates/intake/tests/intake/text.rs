@@ -1,9 +1,12 @@
+//! Plain text and Markdown files, and text encodings.
+
 use cuecard_core::Limits;
 use cuecard_intake::{File, JsonSplit};
 use proptest::prelude::*;
 
-use crate::{chunks, read, seeded};
+use crate::{chunks, read, seeded_config};
 
+/// "ok 你好" in the GBK encoding.
 const GBK: &[u8] = b"ok \xc4\xe3\xba\xc3";
 
 #[test]
@@ -14,10 +17,10 @@ fn line_ends_become_line_feeds() {
 }
 
 #[test]
-fn bytes_that_are_not_utf8_are_refused_with_their_offset() {
+fn invalid_utf8_is_rejected_with_its_offset() {
     for (bytes, offset) in [(&b"ab\xff"[..], "offset 2"), (GBK, "offset 3")] {
-        let refusal = read("a.txt", bytes).unwrap_err().to_string();
-        assert!(["UTF-8", offset, "--encoding"].iter().all(|w| refusal.contains(w)), "{refusal}");
+        let error = read("a.txt", bytes).unwrap_err().to_string();
+        assert!(["UTF-8", offset, "--encoding"].iter().all(|word| error.contains(word)), "{error}");
     }
 }
 
@@ -46,9 +49,11 @@ fn markdown_is_cut_at_real_headings() {
     let text =
         "# Policy\n\n## Refunds\nWithin 30 days.\n\n```\n# a comment\n```\n\n## 配送\n三天。\n";
     let source = read("policy.MD", text).unwrap();
-    let found: Vec<_> =
-        source.chunks().map(|c| format!("{} {}", c.locator, c.headings.join(" > "))).collect();
-    assert_eq!(found, ["lines:1-8 Policy > Refunds", "lines:10-11 Policy > 配送"]);
+    let headings: Vec<_> = source
+        .chunks()
+        .map(|chunk| format!("{} {}", chunk.locator, chunk.headings.join(" > ")))
+        .collect();
+    assert_eq!(headings, ["lines:1-8 Policy > Refunds", "lines:10-11 Policy > 配送"]);
 }
 
 #[test]
@@ -64,12 +69,12 @@ fn an_empty_file_an_unknown_type_and_a_large_file_are_reported() {
     assert_eq!(read("__init__.py", "").unwrap().warnings[0].code, "empty-file");
     assert!(read("a.bin", "x").unwrap_err().message.contains("no parser for media type"));
     let limits = Limits { file_bytes: 3, ..Limits::default() };
-    let refusal = cuecard_intake::read(&File::new("a.txt", b"four"), JsonSplit::Size, &limits);
-    assert_eq!(refusal.unwrap_err().code, "file-too-large");
+    let error = cuecard_intake::read(&File::new("a.txt", b"four"), JsonSplit::Size, &limits);
+    assert_eq!(error.unwrap_err().code, "file-too-large");
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded_config())]
 
     #[test]
     fn chunks_hold_all_the_text_on_the_lines_that_they_name(
@@ -86,9 +91,9 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics(text in "[a1,;\t\"\\\\\r\n {}\\[\\]:#中]{0,60}", name in "a\\.(csv|tsv|json|jsonl|md)") {
-        if let Err(refusal) = read(&name, text) {
-            prop_assert!(refusal.message.contains(&name));
+    fn arbitrary_text_never_causes_a_panic(text in "[a1,;\t\"\\\\\r\n {}\\[\\]:#中]{0,60}", name in "a\\.(csv|tsv|json|jsonl|md)") {
+        if let Err(error) = read(&name, text) {
+            prop_assert!(error.message.contains(&name));
         }
     }
 }

@@ -1,9 +1,11 @@
+//! XLSX, XLS and ODS spreadsheets.
+
 use cuecard_core::Source;
 
-use crate::{codes, fixture, listing, package, read};
+use crate::{fixture, listing, office_file, read, warning_codes};
 
-/// A workbook of one sheet, from rows of cells with `|` between them. A cell in `<>` is its XML.
-fn sheet(rows: &[&str]) -> Source {
+/// Parses a workbook of one sheet. Cells in a row are separated by `|`, and one that starts with `<` is raw XML.
+fn read_sheet(rows: &[&str]) -> Source {
     let cell = |text: &str| match text.parse::<f64>() {
         _ if text.starts_with('<') => format!("<c>{text}</c>"),
         Ok(_) => format!("<c><v>{text}</v></c>"),
@@ -17,10 +19,11 @@ fn sheet(rows: &[&str]) -> Source {
         ("xl/workbook.xml", "<workbook><sheet name='S' r:id='one'/></workbook>"),
         ("xl/one.xml", &*format!("<worksheet>{rows}</worksheet>")),
     ];
-    read("a.xlsx", package(&parts)).unwrap()
+    read("a.xlsx", office_file(&parts)).unwrap()
 }
 
-fn lines(source: &Source) -> Vec<String> {
+/// Returns the lines of the [`listing`], without the sheet's name.
+fn listing_lines(source: &Source) -> Vec<String> {
     listing(source).replace("sheet:S", "").lines().map(String::from).collect()
 }
 
@@ -30,11 +33,14 @@ fn xlsx_xls_and_ods_give_the_same_exact_cells() {
         .map(|name| read("misnamed.csv", fixture(name)).unwrap());
     insta::assert_snapshot!(listing(&xlsx));
     assert_eq!(
-        codes(&xlsx),
+        warning_codes(&xlsx),
         ["left-out", "title-rows", "title-rows", "several-tables", "several-tables"]
     );
     for other in [xls, ods] {
-        assert_eq!((listing(&other), codes(&other)), (listing(&xlsx), codes(&xlsx)));
+        assert_eq!(
+            (listing(&other), warning_codes(&other)),
+            (listing(&xlsx), warning_codes(&xlsx))
+        );
     }
     let north =
         xlsx.chunks().find(|chunk| chunk.locator.to_string() == "sheet:Offset/row:1").unwrap();
@@ -42,42 +48,54 @@ fn xlsx_xls_and_ods_give_the_same_exact_cells() {
 }
 
 #[test]
-fn blank_rows_and_columns_do_not_part_a_table() {
-    let source = sheet(&["", "||Name||Q1|Q2", "||Ada||1|2", "", "", "||Lin||3|4"]);
-    assert_eq!(lines(&source), [": Name,Q1,Q2", "/row:1 Ada,1,2", "/row:2 Lin,3,4"]);
+fn blank_rows_and_columns_do_not_split_a_table() {
+    let source = read_sheet(&["", "||Name||Q1|Q2", "||Ada||1|2", "", "", "||Lin||3|4"]);
+    assert_eq!(listing_lines(&source), [": Name,Q1,Q2", "/row:1 Ada,1,2", "/row:2 Lin,3,4"]);
 }
 
 #[test]
-fn the_details_of_an_export_are_a_title_and_no_table() {
-    let source =
-        sheet(&["Account:|4471", "Period:|2026", "", "Date|Payee|Amount", "1|Ada|2", "3|Lin|4"]);
-    assert_eq!(lines(&source)[0], ": Account: 4471: Period: 2026: Date,Payee,Amount");
+fn key_value_rows_above_a_table_become_its_title() {
+    let source = read_sheet(&[
+        "Account:|4471",
+        "Period:|2026",
+        "",
+        "Date|Payee|Amount",
+        "1|Ada|2",
+        "3|Lin|4",
+    ]);
+    assert_eq!(listing_lines(&source)[0], ": Account: 4471: Period: 2026: Date,Payee,Amount");
 }
 
 #[test]
 fn long_digits_stay_and_a_formula_without_a_result_is_not_a_blank() {
-    let source = sheet(&["id|sum", "94001112025558428742|<f>A2*2</f>"]);
-    assert_eq!(lines(&source)[1], "/row:1 94001112025558428742,=A2*2");
-    assert!(codes(&source).contains(&"uncalculated-formula"));
+    let source = read_sheet(&["id|sum", "94001112025558428742|<f>A2*2</f>"]);
+    assert_eq!(listing_lines(&source)[1], "/row:1 94001112025558428742,=A2*2");
+    assert!(warning_codes(&source).contains(&"uncalculated-formula"));
 }
 
 #[test]
 fn a_sheet_of_one_row_is_kept_as_text() {
-    assert_eq!(lines(&sheet(&["Call_x000A_first|today"])), ["/lines:1-1 Call", "first | today"]);
+    assert_eq!(
+        listing_lines(&read_sheet(&["Call_x000A_first|today"])),
+        ["/lines:1-1 Call", "first | today"]
+    );
 }
 
 #[test]
 fn the_head_of_an_invoice_is_not_taken_for_a_header() {
     assert_eq!(
-        lines(&sheet(&["Invoice|1042|Due|30", "Customer|Ada|Terms|Net"])),
+        listing_lines(&read_sheet(&["Invoice|1042|Due|30", "Customer|Ada|Terms|Net"])),
         ["/lines:1-1 Invoice | 1042 | Due | 30", "/lines:2-2 Customer | Ada | Terms | Net"]
     );
 }
 
 #[test]
-fn words_below_figures_start_another_table() {
+fn a_text_row_below_numeric_rows_starts_a_new_table() {
     let rows = ["Item|Units", "Lamp|3", "Fan|4", "", "Site|Manager", "York|Ada", "Hull|Lin"];
-    assert_eq!(lines(&sheet(&rows))[3..5], ["/table:2: Site,Manager", "/table:2/row:1 York,Ada"]);
+    assert_eq!(
+        listing_lines(&read_sheet(&rows))[3..5],
+        ["/table:2: Site,Manager", "/table:2/row:1 York,Ada"]
+    );
 }
 
 #[test]
@@ -94,7 +112,7 @@ fn a_currency_is_kept_where_its_column_has_several() {
         ("xl/one.xml", &*format!("<worksheet><row>{names}</row>{}</worksheet>", rows.concat())),
     ];
     assert_eq!(
-        lines(&read("a.xlsx", package(&parts)).unwrap())[1..],
+        listing_lines(&read("a.xlsx", office_file(&parts)).unwrap())[1..],
         ["/row:1 5.00 $,6.00", "/row:2 5.00 €,6.00", "/row:3 5.0,6.00"]
     );
 }
@@ -116,26 +134,24 @@ fn a_cells_runs_and_escapes_keep_their_meaning() {
         ("xl/worksheet.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
     ];
     assert_eq!(
-        lines(&read("a.xlsx", crate::package(&parts)).unwrap()),
+        listing_lines(&read("a.xlsx", office_file(&parts)).unwrap()),
         [": Note", "/row:1 10^9", "/row:2 ~~500~~300 😀"]
     );
 }
 
 #[test]
-fn two_sheets_of_one_name_are_refused() {
+fn two_sheets_with_the_same_name_are_rejected() {
     let book = "<workbook><sheets><sheet name='S' r:id='a'/><sheet name='S' r:id='b'/></sheets></workbook>";
     let parts =
         [("xl/workbook.xml", book), ("xl/a.xml", "<worksheet/>"), ("xl/b.xml", "<worksheet/>")];
     assert!(
-        read("a.xlsx", crate::package(&parts))
-            .unwrap_err()
-            .message
-            .contains("two sheets are called")
+        read("a.xlsx", office_file(&parts)).unwrap_err().message.contains("two sheets are called")
     );
 }
 
-/// A workbook of one sheet. Each row is its attributes and its cells; `before` and `after` stand around the rows.
-fn sheet_of(before: &str, rows: &[(&str, &[&str])], after: &str) -> Vec<u8> {
+/// Builds a workbook of one sheet. Each row is given as its XML attributes and its cells. The XML in `before` and
+/// `after` goes around the rows.
+fn build_workbook(before: &str, rows: &[(&str, &[&str])], after: &str) -> Vec<u8> {
     let cell = |text: &&str| match text.strip_prefix('<') {
         Some(_) => (*text).to_owned(),
         None => format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#),
@@ -144,7 +160,7 @@ fn sheet_of(before: &str, rows: &[(&str, &[&str])], after: &str) -> Vec<u8> {
         format!("<row {attributes}>{}</row>", cells.iter().map(cell).collect::<String>())
     };
     let rows: String = rows.iter().map(row).collect();
-    crate::package(&[
+    office_file(&[
         ("xl/workbook.xml", r#"<workbook><sheet name="S" r:id="sheet"/></workbook>"#),
         (
             "xl/sheet.xml",
@@ -167,14 +183,14 @@ fn hidden_columns_and_rows_hidden_by_hand_are_left_out_unless_asked_for() {
         ("", &["shown", "7", "8"]),
     ];
     let filter = r#"<autoFilter ref="A1:C2"><filterColumn><filters/></filterColumn></autoFilter>"#;
-    let book = sheet_of(r#"<cols><col min="2" max="2" hidden="1"/></cols>"#, rows, filter);
+    let book = build_workbook(r#"<cols><col min="2" max="2" hidden="1"/></cols>"#, rows, filter);
     let source = read("a.xlsx", &book).unwrap();
     assert_eq!(
         listing(&source),
         "sheet:S: item,price\nsheet:S/row:1 filtered,2\nsheet:S/row:2 grouped,4\nsheet:S/row:3 shown,8"
     );
     assert_eq!(source.chunks().last().unwrap().line, Some(5));
-    assert_eq!(codes(&source), ["left-out", "left-out"]);
+    assert_eq!(warning_codes(&source), ["left-out", "left-out"]);
 
     let mut file = cuecard_intake::File::new("a.xlsx", &book);
     file.layout.include_hidden = true;
@@ -195,13 +211,13 @@ fn a_row_hidden_in_an_open_group_or_despite_the_filter_is_left_out_but_a_header_
     ];
     let filter = r#"<autoFilter ref="A1:B2"><filterColumn colId="0"><filters><filter val="matching"/></filters></filterColumn></autoFilter>"#;
     assert_eq!(
-        listing(&read("a.xlsx", sheet_of("", rows, filter)).unwrap()),
+        listing(&read("a.xlsx", build_workbook("", rows, filter)).unwrap()),
         "sheet:S: item,price\nsheet:S/row:1 open,2\nsheet:S/row:2 item,price\nsheet:S/row:3 swapped,4"
     );
 }
 
 #[test]
-fn a_struck_cell_is_marked_and_a_formula_shows_a_total() {
+fn a_struck_cell_is_marked_and_a_sum_formula_is_detected_as_a_total() {
     let struck = r#"<c s="1" t="inlineStr"><is><t>Tuesday</t></is></c>"#;
     let partly =
         r#"<c s="1" t="inlineStr"><is><r><t>Monday</t></r><r><rPr/><t> Friday</t></r></is></c>"#;
@@ -211,7 +227,7 @@ fn a_struck_cell_is_marked_and_a_formula_shows_a_total() {
         ("", &[partly, "<c><v>3</v></c>"]),
         ("", &["Week", "<c><f>SUM(B2:B3)</f><v>5.1</v></c>"]),
     ];
-    let source = read("a.xlsx", sheet_of("", rows, "")).unwrap();
+    let source = read("a.xlsx", build_workbook("", rows, "")).unwrap();
     let texts: Vec<_> = source.chunks().map(|chunk| chunk.text).collect();
     assert_eq!(texts, ["~~Tuesday~~,2.1", "~~Monday~~ Friday,3", "Week,5.1"]);
     assert_eq!(source.tables().next().unwrap().aggregate_cells, [(2, 1)]);
