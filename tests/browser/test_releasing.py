@@ -21,7 +21,9 @@ def test_a_version_is_published_evaluated_promoted_and_rolled_back(page, server)
     press(page, "Publish…")
     confirm(page, "Publish")
     promote(page, 2)
-    expect(page.locator("dialog[open] .problem")).to_contain_text("has not been evaluated with it")
+    expect(page.locator("dialog[open] .form-error")).to_contain_text(
+        "has not been evaluated with it"
+    )
     expect(page.locator("dialog[open] [name=override]")).to_be_visible()
     page.keyboard.press("Escape")
 
@@ -52,7 +54,7 @@ def test_a_stale_page_cannot_move_a_label(page, server):
         server.publish("p", system_prompt=text)
     page.goto("/prompts/p")
     server.ok("POST /v1/prompts/p/labels/production/rollback")
-    problem = page.locator("dialog[open] .problem")
+    problem = page.locator("dialog[open] .form-error")
 
     press(page, "Roll back to 2…")
     confirm(page, "Roll back")
@@ -114,7 +116,7 @@ def test_an_eval_reports_unused_files_and_that_it_does_not_count_for_promotion(p
     drop(page, "files", "用例.csv", CASES)
     drop(page, "files", "more.csv", CASES)
     press(page, "Run the suite")
-    expect(page.locator(".problem")).to_contain_text("names more.csv")
+    expect(page.locator(".form-error")).to_contain_text("names more.csv")
     page.reload()
     press(page, "Remove more.csv")
     press(page, "Run the suite")

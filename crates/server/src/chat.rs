@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 
 use crate::App;
 use crate::error::ApiError;
-use crate::events::Events;
+use crate::events::EventSender;
 use crate::response::json_response;
 
+/// Handles `POST /v1/chat/completions`.
 pub(crate) async fn completions(
     State(app): State<Arc<App>>,
     request: Request,
@@ -24,13 +25,14 @@ pub(crate) async fn completions(
     app.admit(request, KeyRole::Client).await?.respond(complete).await
 }
 
+/// Runs a chat completion. Returns the response body or, when streaming, the data of the last event.
 async fn complete(
     app: Arc<App>,
     body: Vec<u8>,
     caller: Caller,
-    events: Events,
+    events: EventSender,
 ) -> Result<String, ApiError> {
-    let request: ChatRequest = operations::read(operations::parse(&body)?)?;
+    let request: ChatRequest = operations::deserialize(operations::parse_json(&body)?)?;
     drop(body);
     let is_streamed = request.stream == Some(true);
     let model = request.model.clone();
@@ -46,18 +48,20 @@ async fn complete(
     };
     events.set_call_id(&call.id);
 
-    let mut stream = stream_encoder(Protocol::Chat, head.clone());
+    let mut encoder = stream_encoder(Protocol::Chat, head.clone());
     let mut frames = Vec::new();
     let mut on_text = |text: &str| {
-        stream.encode_delta(0, &Block::text(text), &mut frames);
+        encoder.encode_delta(0, &Block::text(text), &mut frames);
         for frame in frames.drain(..) {
             events.send(frame.data);
         }
     };
     let outcome = call.run(&app.engine, is_streamed.then_some(&mut on_text)).await;
-    app.metrics.record_usage(
-        outcome.as_ref().map_or_else(|failed| &failed.usage_summary, |reply| &reply.usage_summary),
-    );
+    let usage = match &outcome {
+        Ok(reply) => &reply.usage_summary,
+        Err(failed) => &failed.usage_summary,
+    };
+    app.metrics.record_usage(usage);
     let response = call.response(&outcome.map_err(OperationError::Run)?);
     if !is_streamed {
         return Ok(encode_response(Protocol::Chat, &head, &response).to_text());
@@ -66,21 +70,23 @@ async fn complete(
     // Tool calls are sent whole, once they have been checked.
     for (index, block) in response.message.blocks.iter().enumerate() {
         if block.as_tool_use().is_some() {
-            stream.encode_delta(index + 1, block, &mut frames);
+            encoder.encode_delta(index + 1, block, &mut frames);
         }
     }
-    stream.finish(&response, &mut frames);
-    let last = frames.pop().map(|frame| frame.data).unwrap_or_default();
+    encoder.finish(&response, &mut frames);
+    let last_event = frames.pop().map(|frame| frame.data).unwrap_or_default();
     for frame in frames {
         events.send(frame.data);
     }
-    Ok(last)
+    Ok(last_event)
 }
 
+/// Describes a prompt or a model in the format of OpenAI's model list.
 fn model_object(id: &str) -> Value {
     json!({"id": id, "object": "model", "created": 0, "owned_by": "cuecard"})
 }
 
+/// Handles `GET /v1/models/{id}`.
 pub(crate) async fn model(
     State(app): State<Arc<App>>,
     id: Result<Path<String>, PathRejection>,
@@ -94,6 +100,7 @@ pub(crate) async fn model(
     job.finish().await.map(json_response)
 }
 
+/// Handles `GET /v1/models`, which lists the prompts that can be served.
 pub(crate) async fn models(
     State(app): State<Arc<App>>,
     request: Request,

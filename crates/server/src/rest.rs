@@ -18,6 +18,7 @@ use crate::App;
 use crate::error::ApiError;
 use crate::response::json_response;
 
+/// Builds a route for each operation that a server offers.
 pub(crate) fn routes() -> Router<Arc<App>> {
     let mut router = Router::new();
     for operation in JsonOperation::ALL {
@@ -36,6 +37,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
     router
 }
 
+/// Handles a request for `operation`. Arguments in the URL take precedence over those in the body.
 async fn perform(
     app: Arc<App>,
     Route { method, role, .. }: Route,
@@ -64,7 +66,7 @@ async fn perform(
         let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
         } else {
-            operations::parse(&body)?
+            operations::parse_json(&body)?
         };
         drop(body);
         let Value::Object(mut arguments) = parsed_body else {
@@ -80,7 +82,7 @@ async fn perform(
         arguments.extend(url_arguments);
         if operation.name == Run::NAME {
             // A run spends most of its time waiting for the model, which must not hold a thread.
-            let request: Run = operations::read(arguments.into())?;
+            let request: Run = operations::deserialize(arguments.into())?;
             let response = request.execute_async(app.engine.as_ref(), &caller).await?;
             return serde_json::to_string(&response).map_err(|_| ApiError::internal());
         }
