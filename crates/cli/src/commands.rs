@@ -81,7 +81,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         }
         #[cfg(feature = "server")]
         Command::Serve(serve) => {
-            serve.run(|| Ok(engine(current_dir)?.settings().clone()), output)?
+            serve.run(|| Ok(engine(current_dir)?.settings().clone()), output)?;
         }
         Command::Keys { command } => {
             command.as_ref().unwrap_or(&Keys::List).run(&engine(current_dir)?, output)?;
@@ -92,7 +92,7 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             command.run(&engine(command.settings_search_path())?, output)?;
         }
         Command::Models { filter } => {
-            list_models(&engine(current_dir)?, filter.as_deref(), output)?
+            list_models(&engine(current_dir)?, filter.as_deref(), output)?;
         }
         Command::Init { folder } => init(folder, output)?,
         Command::Schema => output.print_json(&cuecard::prompt::prompt_schema())?,

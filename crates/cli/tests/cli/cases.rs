@@ -167,7 +167,7 @@ fn every_case_matches_its_expected_output() {
         match run_case(&case) {
             actual if actual == case.expect => {}
             actual if std::env::var_os("CUECARD_BLESS").is_some() => {
-                update_expectation(&path, &text, &actual)
+                update_expectation(&path, &text, &actual);
             }
             actual => {
                 writeln!(failures, "{path:?} expects\n{}but gives\n{actual}", case.expect).unwrap();

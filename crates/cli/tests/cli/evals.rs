@@ -20,7 +20,7 @@ fn run_with_mock(dir: &Path, server: &Mock, arguments: &str) -> CommandOutput {
 
 /// Starts a mock model that classifies a word as long or short, but only if the request mentions both answers.
 fn word_length_model() -> Mock {
-    Mock::with_policy(|_, request| {
+    Mock::with_handler(|_, request| {
         let body = String::from_utf8_lossy(&request.body);
         if !(body.contains("long") && body.contains("short")) {
             return WireFormat::OpenAi.reply("A fine word.");

@@ -62,7 +62,8 @@ pub(super) async fn sign_out(
 
 /// Renders the sign-in form, which replaces every page until the user has signed in.
 pub(super) fn form(lang: Lang) -> Markup {
-    let invalid_key = lang.pick("That is not a valid admin key.", "这不是有效的管理员密钥。");
+    let invalid_key =
+        lang.pick("That is not an admin key, or it has been revoked.", "这不是有效的管理员密钥。");
     html! {
         form #sign-in .card.narrow method="post" data-invalid-key=(invalid_key) {
             h1 { (lang.pick("Sign in", "登录")) }

@@ -97,7 +97,7 @@ impl FilePacker<'_> {
                 draft.push_text(role, separator, &format!("{}\n{content}", delimiter.open));
             }
             None => {
-                draft.push_text(role, separator, content.strip_suffix('\n').unwrap_or(&content))
+                draft.push_text(role, separator, content.strip_suffix('\n').unwrap_or(&content));
             }
         }
         if let Some(image) = image {

@@ -23,7 +23,7 @@ fn child_process_writer() {
     let (name, rounds) = task.split_once(' ').unwrap();
     let engine = Engine::new(Settings::default());
     let acknowledge = |write: String| {
-        std::io::stdout().write_all(format!("\n{ACK_PREFIX}{write}\n").as_bytes()).unwrap()
+        std::io::stdout().write_all(format!("\n{ACK_PREFIX}{write}\n").as_bytes()).unwrap();
     };
     for unit in (0..rounds.parse().unwrap()).map(|round: u32| format!("{name}-{round}")) {
         let files =
