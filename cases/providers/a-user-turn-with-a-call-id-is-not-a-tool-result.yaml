@@ -5,4 +5,9 @@ prompt: |
 inputs: |
   h:
     - {role: user, content: Where is my order?, tool_call_id: call_1}
-expect: ""
+expect: |
+  model: "claude-haiku-4-5"
+  messages:
+  - {"role":"user","content":[{"type":"text","text":"Where is my order?","cache_control":{"type":"ephemeral"}}]}
+  max_tokens: 21333
+  = warning[unsent-keys]: messages of `h` have keys that are not sent: `tool_call_id`
