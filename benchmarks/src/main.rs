@@ -104,7 +104,7 @@ fn time_compiles(
             timings.push(time(|| Ok(engine.count(&question, options)?.tokens))?);
             continue;
         };
-        let mut inputs = Inputs::new().set("question", question).messages("history", history);
+        let mut inputs = Inputs::new().set("question", question);
         if !policy.is_empty() && bound.is_none() {
             inputs = inputs
                 .files("policy", [Attachment::bytes("policy.md", policy.into_bytes())])
@@ -114,6 +114,8 @@ fn time_compiles(
             }
         }
         timings.push(time(|| {
+            // Setting the history converts its messages, which is part of the work.
+            inputs = std::mem::take(&mut inputs).messages("history", history);
             let compiled = match &bound {
                 Some(bound) => bound.compile(&inputs, options),
                 None => engine.compile(prompt, &inputs, options),

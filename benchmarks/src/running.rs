@@ -36,8 +36,9 @@ pub(crate) fn run(
     let options = Options::default();
     let prompt = engine.parse("job.yaml", prompt)?;
     let run = |Call { question, history, .. }| {
-        let inputs = Inputs::new().set("question", question).messages("history", history);
+        let mut inputs = Inputs::new();
         time(|| {
+            inputs = Inputs::new().set("question", question).messages("history", history);
             let reply = if is_streamed {
                 block_on(engine.stream(&prompt, &inputs, &options, |_| ()))
             } else {

@@ -12,7 +12,7 @@ from suites.harness.timing import RELEASE_DIR, ROOT, report_process
 
 def main() -> None:
     print_header("Whole process", "Time", "Peak memory")
-    run_rust_job = RELEASE_DIR / "cuecard"
+    program = RELEASE_DIR / "cuecard"
     support = ROOT / "examples/support"
     inputs = WORK_DIR / "inputs.yaml"
     text = WORK_DIR / "english.txt"
@@ -21,16 +21,16 @@ def main() -> None:
     example = example.replace("photo: [photo.jpg]\n", "").replace(": [", f": [{support}{os.sep}")
     inputs.write_text(example, encoding="utf-8")
     text.write_text(jobs.english(), encoding="utf-8")
-    compile_example = [run_rust_job, "compile", support / "prompt.yaml", "--inputs", inputs]
+    compile_example = [program, "compile", support / "prompt.yaml", "--inputs", inputs]
     model = "--model=openai/gpt-4o"
     report_process("`compile`, the support example without its photo", *compile_example, model)
     imports = "import langchain_core.prompts.chat, langchain_core.messages.utils"
     report_process(
         "Importing LangChain's template and `trim_messages`", sys.executable, "-c", imports
     )
-    report_process("`check`, the support example", run_rust_job, "check", support, model)
+    report_process("`check`, the support example", program, "check", support, model)
     size = f"{text.stat().st_size / 1e6:.1f} MB of English"
-    report_process(f"`count`, {size}", run_rust_job, "count", text, "--model", "gpt-4o")
+    report_process(f"`count`, {size}", program, "count", text, "--model", "gpt-4o")
     script = (
         "import sys, tiktoken; text = open(sys.argv[1], encoding='utf-8').read();"
         "print(len(tiktoken.get_encoding('o200k_base').encode_ordinary(text)))"
@@ -43,7 +43,7 @@ def main() -> None:
     tokenizer_flags = ["--model=smollm", f"--settings={settings}"]
     report_process(
         "`count` of the same by SmolLM2's `tokenizer.json`",
-        run_rust_job,
+        program,
         "count",
         text,
         *tokenizer_flags,
@@ -60,11 +60,11 @@ def main() -> None:
         text,
         WORK_DIR / "smollm/tokenizer.json",
     )
-    report_process(f"`scan`, {size}", run_rust_job, "scan", text, "--document")
+    report_process(f"`scan`, {size}", program, "scan", text, "--document")
     unfiltered = WORK_DIR / "unfiltered.yaml"
     unfiltered.write_text(jobs.UNFILTERED, encoding="utf-8")
     rank_all = [
-        run_rust_job,
+        program,
         "compile",
         unfiltered,
         "--set=question=What is the note on order A-1742?",
@@ -77,4 +77,4 @@ def main() -> None:
             f"`compile`, the example with {size}", *compile_example, f"--file=orders={table}"
         )
         report_process(f"The same, ranking all of {size}", *rank_all, f"--file=orders={table}")
-        report_process(f"`inspect --json`, {size}", run_rust_job, "inspect", table, "--json")
+        report_process(f"`inspect --json`, {size}", program, "inspect", table, "--json")
