@@ -82,7 +82,7 @@ pub use cuecard_core::{
 pub use cuecard_providers::block_on;
 #[cfg(feature = "providers")]
 #[doc(hidden)]
-pub use cuecard_providers::poll_blocking;
+pub use cuecard_providers::{poll_blocking, use_current_runtime};
 #[doc(hidden)]
 pub use cuecard_runtime::fork;
 pub use cuecard_runtime::{BoundPrompt, Options, Progress, Result, Settings, WarningListener};

@@ -39,3 +39,4 @@ pub use chat::{ChatEvent, ChatListener, ChatRequest};
 pub use completion::Completion;
 pub use endpoint::Endpoint;
 pub use error::{ContextOverflow, ProviderError, ProviderErrorKind};
+pub use network::use_current_runtime;

@@ -3,6 +3,7 @@
 //! Each request runs as a task on this runtime. Callers therefore need no runtime of their own, can block on a
 //! request from inside another runtime, and share connections with all other callers.
 
+use std::cell::Cell;
 use std::io;
 use std::net::IpAddr;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -19,6 +20,16 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The TCP keep-alive interval, which stops routers from dropping a connection during a slow response.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
+thread_local! {
+    static USES_CURRENT_RUNTIME: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes the requests that start on this thread run on its own Tokio runtime, which saves two thread switches
+/// for each. That runtime must be multi-threaded and have I/O and timers enabled.
+pub fn use_current_runtime() {
+    USES_CURRENT_RUNTIME.set(true);
+}
 
 /// The runtime and the HTTP clients that all requests of a process share.
 pub(crate) struct Network {
@@ -56,8 +67,15 @@ impl Network {
         T: Send + 'static,
         F: Future<Output = Result<T, ProviderError>> + Send + 'static,
     {
-        let task =
-            Self::get().map(|network| AbortOnDropHandle::new(network.runtime.spawn(work(network))));
+        let task = Self::get().map(|network| {
+            let future = work(network);
+            let task = if USES_CURRENT_RUNTIME.get() {
+                tokio::spawn(future)
+            } else {
+                network.runtime.spawn(future)
+            };
+            AbortOnDropHandle::new(task)
+        });
         async {
             let task =
                 task.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;

@@ -146,6 +146,7 @@ impl Server {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         // Each request can get a blocking thread, so that a large file or a slow database delays no other request.
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
+        runtime.on_thread_start(cuecard::use_current_runtime);
         let runtime = runtime.build().map_err(|error| io_error("start", &error))?;
         let served = runtime.block_on(listen::serve(self.listener, router(self.app.clone())));
         // This cancels any work that is still running, which is then recorded as cancelled.

@@ -52,7 +52,7 @@ fn pair_files(sides: [&PromptFiles; 2]) -> Vec<(Option<&String>, [String; 2])> {
         .collect()
 }
 
-fn diff_by_lines<'t>(before: &'t str, after: &'t str) -> TextDiff<'t, 't, str> {
+fn diff_by_lines<'t>(before: &'t str, after: &'t str) -> TextDiff<'t, 't, 't, str> {
     TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(before, after)
 }
 
