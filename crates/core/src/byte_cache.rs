@@ -2,12 +2,13 @@
 
 use std::hash::Hash;
 
+use foldhash::fast::RandomState;
 use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, Equivalent, OptionsBuilder, Weighter};
+use quick_cache::{Equivalent, OptionsBuilder, Weighter};
 
 /// Keeps the most used values within a byte limit. A value that is too large is not cached.
 #[derive(Debug)]
-pub struct ByteCache<K, V>(Cache<K, (V, usize), ByBytes>);
+pub struct ByteCache<K, V>(Cache<K, (V, usize), ByBytes, RandomState>);
 
 /// Weighs an entry by its inline size plus the heap size stored with it.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ impl<K: Eq + Hash, V: Clone> ByteCache<K, V> {
         Self(Cache::with_options(
             options,
             ByBytes,
-            DefaultHashBuilder::default(),
+            RandomState::default(),
             DefaultLifecycle::default(),
         ))
     }

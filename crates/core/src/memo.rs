@@ -4,7 +4,7 @@ use std::hash::{BuildHasher as _, Hash};
 
 use foldhash::quality::RandomState;
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
+use quick_cache::sync::{Cache, DefaultLifecycle};
 
 /// The capacity: enough for the turns and chunks of several million-token context windows.
 const MAX_ENTRIES: usize = 100_000;
@@ -28,14 +28,20 @@ impl<K, V> Weighter<K, (V, u32)> for ByBytes {
 pub struct Memo<V> {
     /// Two randomly seeded hashers, so that an attacker cannot construct a collision.
     seeds: [RandomState; 2],
-    results: Cache<[u64; 2], (V, u32), ByBytes>,
+    results: Cache<[u64; 2], (V, u32), ByBytes, foldhash::fast::RandomState>,
 }
 
 impl<V: Clone> Default for Memo<V> {
     fn default() -> Self {
         Self {
             seeds: Default::default(),
-            results: Cache::with_weighter(MAX_ENTRIES, (MAX_ENTRIES * ENTRY_BYTES) as u64, ByBytes),
+            results: Cache::with(
+                MAX_ENTRIES,
+                (MAX_ENTRIES * ENTRY_BYTES) as u64,
+                ByBytes,
+                foldhash::fast::RandomState::default(),
+                DefaultLifecycle::default(),
+            ),
         }
     }
 }

@@ -315,10 +315,16 @@ impl SectionPacker for HistoryPacker<'_> {
 /// call, so it uses a fast hash. SHA-256 would take a fifth of the compile time.
 fn version(messages: &[Message]) -> String {
     let mut hash = 0;
+    let mut add =
+        |text: &str| hash = rapidhash_v3_seeded(text.as_bytes(), &RapidSecrets::seed_cpp(hash));
     for message in messages {
-        let calls = message.tool_calls().flat_map(|call| [&*call.name, &call.arguments]);
-        for text in [message.role.as_str()].into_iter().chain(message.texts()).chain(calls) {
-            hash = rapidhash_v3_seeded(text.as_bytes(), &RapidSecrets::seed_cpp(hash));
+        add(message.role.as_str());
+        for text in message.texts() {
+            add(text);
+        }
+        for call in message.tool_calls() {
+            add(&call.name);
+            add(&call.arguments);
         }
     }
     format!("{hash:016x}")

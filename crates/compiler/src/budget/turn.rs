@@ -86,13 +86,11 @@ impl<'a> Turns<'a> {
     /// Estimates the size of the turn in bytes, without tokenizing it.
     pub(super) fn bytes(&self, index: usize, bytes_per_token: usize) -> usize {
         let message = &self.messages[index];
-        let calls = message.tool_calls().map(|call| call.arguments.as_str());
         let max_tokens = match self.max_result_tokens {
             Some(max_tokens) if message.role == Role::Tool => max_tokens,
             _ => usize::MAX,
         };
-        let content = message.texts().chain(calls).map(str::len).sum::<usize>();
-        content.min(max_tokens.saturating_mul(bytes_per_token))
+        message.text_bytes().min(max_tokens.saturating_mul(bytes_per_token))
             + self.context.counter.model().message_overhead * bytes_per_token
     }
 

@@ -189,8 +189,8 @@ impl Draft {
         variables: Option<&Map<String, Value>>,
     ) -> Packed {
         let Self { slots, tools, breakpoints } = self;
-        let mut messages = Vec::<Message>::new();
-        let mut known_tokens = Vec::new();
+        let mut messages = Vec::<Message>::with_capacity(slots.len());
+        let mut known_tokens = Vec::with_capacity(slots.len());
         for slot in slots {
             let (message, tokens) = match slot {
                 Slot::Turn(message, tokens) => (message, Some(tokens)),

@@ -33,6 +33,9 @@ pub(super) fn check<'a>(
             )
             .hint("move it into the prompt, or declare the input `trusted: true`"));
         }
+        if turn.as_plain_text().is_some() {
+            continue;
+        }
         if turn.content().next().is_none() && !turn.extra.notation.is_structured {
             return Err(turn_error(Code::InputType, "it has no `content`"));
         }
@@ -74,7 +77,7 @@ fn check_pairs(input: &str, turns: &[Message]) -> Result<(), Diagnostic> {
         } else if let Some(id) = unanswered_ids.first() {
             return Err(unanswered(calling_turn, *id));
         } else {
-            unanswered_ids = turn.tool_calls().map(|call| &call.id).collect();
+            unanswered_ids.extend(turn.tool_calls().map(|call| &call.id));
             calling_turn = index;
         }
     }

@@ -29,6 +29,9 @@ pub(super) fn remove(
 ) -> Result<Option<Diagnostic>, Diagnostic> {
     let mut unsent = IndexSet::new();
     for index in 0..turns.len() {
+        if turns[index].as_plain_text().is_some() {
+            continue;
+        }
         check_provider_data(&turns[index])
             .map_err(|what| turn_error(Code::InputType, input, index, &what))?;
         if !is_clean(&turns[index]) {

@@ -148,8 +148,7 @@ fn json_size(value: &Value) -> usize {
 
 /// Returns the bytes of text in `message`, or `None` if it has an image.
 fn message_size(message: &Message) -> Option<usize> {
-    let arguments = message.tool_calls().map(|call| call.arguments.as_str());
-    message.images().next().is_none().then(|| message.texts().chain(arguments).map(str::len).sum())
+    message.images().next().is_none().then(|| message.text_bytes())
 }
 
 /// An entry of a `files` input: a file, a directory, or a glob pattern such as `notes/**/*.md`. It

@@ -120,6 +120,7 @@ impl Block {
     }
 
     /// Returns the text, if this is a text block.
+    #[inline]
     pub fn as_text(&self) -> Option<&str> {
         match &self.kind {
             BlockKind::Text(text) => Some(text),
@@ -133,6 +134,7 @@ impl Block {
     }
 
     /// Returns the tool call, if this block is one.
+    #[inline]
     pub fn as_tool_use(&self) -> Option<&ToolUse> {
         match &self.kind {
             BlockKind::ToolUse(call) => Some(call),
@@ -141,11 +143,13 @@ impl Block {
     }
 
     /// Returns whether only the provider that produced this block can read it.
+    #[inline]
     pub fn is_provider_specific(&self) -> bool {
         matches!(self.kind, BlockKind::Reasoning(_) | BlockKind::Unknown)
     }
 
     /// Returns the content of a tool result, or else this block itself.
+    #[inline]
     pub fn flattened(&self) -> &[Self] {
         match &self.kind {
             BlockKind::ToolResult(result) => &result.content,

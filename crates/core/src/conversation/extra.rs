@@ -42,16 +42,19 @@ impl Extra {
     }
 
     /// Returns whether the element was decoded from `protocol`.
+    #[inline]
     pub fn is_from(&self, protocol: Protocol) -> bool {
         self.protocol == Some(protocol)
     }
 
     /// Returns the unknown fields, if there are any.
+    #[inline]
     pub fn fields(&self) -> Option<&Map<String, Value>> {
         self.fields.as_deref()
     }
 
     /// Returns the unknown field called `key`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.fields()?.get(key)
     }

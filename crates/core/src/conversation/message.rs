@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::block::{Block, BlockKind, ToolResult, ToolUse};
-use super::extra::Extra;
+use super::extra::{Extra, Notation};
 use crate::image::ImageUrl;
 
 /// The author of a message.
@@ -69,7 +69,33 @@ impl Message {
         Self::new(role, [Block::text(text)])
     }
 
+    /// Returns the text of a message that has one text and nothing else to send. Most messages do, so the loops
+    /// over a whole history check this first.
+    #[inline]
+    pub fn as_plain_text(&self) -> Option<&str> {
+        let [block] = &self.blocks[..] else { return None };
+        let is_plain =
+            |extra: &Extra| extra.fields().is_none() && extra.notation == Notation::default();
+        let has_nothing_else = is_plain(&self.extra)
+            && is_plain(&block.extra)
+            && block.cache.is_none()
+            && block.signature.is_none();
+        if has_nothing_else { block.as_text() } else { None }
+    }
+
+    /// Returns the bytes in the message's texts and tool call arguments.
+    pub fn text_bytes(&self) -> usize {
+        self.content()
+            .map(|block| match &block.kind {
+                BlockKind::Text(text) => text.len(),
+                BlockKind::ToolUse(call) => call.arguments.len(),
+                _ => 0,
+            })
+            .sum()
+    }
+
     /// Returns each block, with a tool result replaced by its content.
+    #[inline]
     pub fn content(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().flat_map(Block::flattened)
     }
@@ -80,6 +106,7 @@ impl Message {
     }
 
     /// Returns each text in order, including the texts of a tool result but not reasoning.
+    #[inline]
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.content().filter_map(Block::as_text)
     }
@@ -93,6 +120,7 @@ impl Message {
     }
 
     /// Returns each image in order, including the images in a tool result.
+    #[inline]
     pub fn images(&self) -> impl Iterator<Item = &ImageUrl> {
         self.content().filter_map(|block| match &block.kind {
             BlockKind::Image(image) => Some(image),
@@ -101,11 +129,13 @@ impl Message {
     }
 
     /// Returns the tool calls that the message makes.
+    #[inline]
     pub fn tool_calls(&self) -> impl Iterator<Item = &ToolUse> {
         self.blocks.iter().filter_map(Block::as_tool_use)
     }
 
     /// Returns the tool result, if the message is one.
+    #[inline]
     pub fn tool_result(&self) -> Option<&ToolResult> {
         match &self.blocks.first()?.kind {
             BlockKind::ToolResult(result) => Some(result),
@@ -123,6 +153,7 @@ impl Message {
     }
 
     /// Returns whether the message has reasoning, a signature or unknown fields to send back to a provider.
+    #[inline]
     pub fn has_provider_data(&self) -> bool {
         let is_replayed = |block: &Block| block.is_provider_specific() || block.signature.is_some();
         self.extra.fields().is_some() || self.blocks.iter().any(is_replayed)

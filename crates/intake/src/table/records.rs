@@ -102,16 +102,21 @@ impl<'a> Records<'a> {
     /// Reads a quoted cell. `inside` starts after the opening quote.
     fn quoted(&mut self, inside: &'a str) -> Result<Cow<'a, str>, BadQuote> {
         let mut end = 0;
+        let mut has_escaped_quote = false;
         loop {
-            end += inside[end..].find('"').ok_or(BadQuote::Unclosed(self.line))?;
+            end += memchr::memchr(b'"', &inside.as_bytes()[end..])
+                .ok_or(BadQuote::Unclosed(self.line))?;
             if !inside[end + 1..].starts_with('"') {
                 break;
             }
+            has_escaped_quote = true;
             end += 2;
         }
         let cell = &inside[..end];
         let rest = self.skip_padding(&inside[end + 1..]);
-        let breaks = cell.matches(['\n', '\r']).count() - cell.matches("\r\n").count();
+        // The carriage return of a CRLF is not a line break of its own.
+        let line_ends = memchr::memchr2_iter(b'\n', b'\r', cell.as_bytes());
+        let breaks = line_ends.filter(|&at| !cell[at..].starts_with("\r\n")).count();
         match (self.cell_end(rest), breaks) {
             (0, _) => {}
             // A quote that closes on the same line cannot consume other rows, so `"Dune" review` is
@@ -121,7 +126,7 @@ impl<'a> Records<'a> {
         }
         self.rest = rest;
         self.line += breaks;
-        Ok(if cell.contains('"') { cell.replace("\"\"", "\"").into() } else { cell.into() })
+        Ok(if has_escaped_quote { cell.replace("\"\"", "\"").into() } else { cell.into() })
     }
 
     /// Returns the next `count` non-blank records, stopping early at a bad quote.
