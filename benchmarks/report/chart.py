@@ -10,9 +10,9 @@ DOCS = Path(__file__).parents[2] / "docs"
 # Each bar has a label, the heading of its section, the start of its table row, and the index of
 # its ratio within that row.
 BARS = [
-    ("Compile a chat, against LangChain", "Compiling, from Python", "Chat unseen, 200", 0),
+    ("Compile a chat, against LangChain", "Compiling, from Python", "Uncached chat, 200", 0),
     ("Its next turn, against LangChain", "Compiling, from Python", "Chat, next turn", 0),
-    ("Compile a chat, against tuned Python", "Compiling, from Python", "Chat unseen, 200", 1),
+    ("Compile a chat, against tuned Python", "Compiling, from Python", "Uncached chat, 200", 1),
     ("Its next turn, against tuned Python", "Compiling, from Python", "Chat, next turn", 1),
     ("Compile new files, against tuned Python", "Compiling, from Python", "Files cold", 0),
     ("Count, against tiktoken", "Counting", "Geometric mean | 20,000", 0),

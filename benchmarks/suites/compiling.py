@@ -11,9 +11,9 @@ def main() -> None:
     for scale, size in [(1, "200 turns"), (10, "2,000 turns, 76,000-token budget")]:
         elapsed = median_times(jobs.chat_job(scale), ["langchain", "langchain-lists", "tuned-chat"])
         langchain = min(elapsed["langchain"], elapsed["langchain-lists"])
-        print_comparison(f"Chat unseen, {size}", elapsed["cuecard"], "LangChain", langchain)
+        print_comparison(f"Uncached chat, {size}", elapsed["cuecard"], "LangChain", langchain)
         print_comparison(
-            f"Chat unseen, {size}", elapsed["cuecard"], "Tuned Python", elapsed["tuned-chat"]
+            f"Uncached chat, {size}", elapsed["cuecard"], "Tuned Python", elapsed["tuned-chat"]
         )
         job = jobs.chat_job(scale)
         elapsed = median_times(jobs.without_guardrails(job), ["tuned-chat"])
@@ -29,7 +29,7 @@ def main() -> None:
             {**jobs.chat_job(scale), "tokenizer": f"{WORK_DIR}/smollm"}, ["open-chat"]
         )
         print_comparison(
-            f"Chat unseen for an open model, {size}",
+            f"Uncached chat for an open model, {size}",
             elapsed["cuecard"],
             "Tuned Python",
             elapsed["open-chat"],

@@ -38,11 +38,11 @@ INSERT INTO cuecard_calls {calls} SELECT '00' || (10000000 + n), prompt, 'u' || 
 """
 PAGES = {
     "Prompts": "/prompts",
-    "Prompts, searched for the last": "/prompts?search=q9999",
-    "Prompts, searched for a field name": "/prompts?search=author",
+    "Prompts, search for one prompt by name": "/prompts?search=q9999",
+    "Prompts, search for a field name": "/prompts?search=author",
     "One prompt's versions and log": "/prompts/p",
     "Calls": "/calls",
-    "Calls of one prompt, halfway back": "/calls?prompt=p&after=0010500000",
+    "Calls of one prompt, page starting at call 500,000": "/calls?prompt=p&after=0010500000",
     "Calls of one user": "/calls?unit=u7",
     "The playground's page": "/?prompt=p",
 }

@@ -126,8 +126,8 @@ def all_jobs() -> list[FeatureJob]:
         *at_sizes("Photo, {:,} megapixels", (3, 12), photos, photo),
         *at_sizes("Run, {:,} turns", (2, 60), ("run", "TensorZero", "inputs.json"), chat),
         *at_sizes("Publish, {:,} sections", (2, 100), ("publish", "MLflow", "q.yaml"), prompt),
-        FeatureJob("Report, 200 users", "report", "`GROUP BY`", "id.txt", lambda: "small"),
-        FeatureJob("Report, 100,000 users", "report", "`GROUP BY`", "id.txt", lambda: "large"),
+        FeatureJob("A/B report, 200 users", "report", "`GROUP BY`", "id.txt", lambda: "small"),
+        FeatureJob("A/B report, 100,000 users", "report", "`GROUP BY`", "id.txt", lambda: "large"),
         *at_sizes("Eval, {:,} cases", (10, 300), ("eval", "promptfoo", "suite.yaml"), suite),
     ]
 

@@ -40,7 +40,7 @@ def main() -> None:
         texts = [[f"{n} {pattern * (size // len(pattern))}" for n in range(3)] for size in SIZES]
         print_row(f"{kind}, and nothing else", *map(time_per_kb, texts))
 
-    print_header("Harmless text", "Chunks of about 1 KB", "With a finding that changes the request")
+    print_header("Harmless text", "Chunks of about 1 KB", "Marked as suspect or masked")
     for kind in jobs.TEXT_KINDS:
         chunks = take_slices(jobs.sample_text(kind), 350 if kind == "Chinese" else 1000, 1000)
         flagged = sum(call["tokens"] > 0 for call in run_rust_job({"texts": chunks}))

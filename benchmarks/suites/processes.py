@@ -76,5 +76,7 @@ def main() -> None:
         report_process(
             f"`compile`, the example with {size}", *compile_example, f"--file=orders={table}"
         )
-        report_process(f"The same, ranking all of {size}", *rank_all, f"--file=orders={table}")
+        report_process(
+            f"`compile`, ranking every row of {size}", *rank_all, f"--file=orders={table}"
+        )
         report_process(f"`inspect --json`, {size}", program, "inspect", table, "--json")

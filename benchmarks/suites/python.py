@@ -9,9 +9,9 @@ def main() -> None:
     print_header("Job", "cuecard", "LangChain", "Tuned Python")
     chat_peers = ["langchain", "langchain-lists", "tuned-chat"]
     for label, job, peers in [
-        ("Chat unseen, 200 turns", jobs.chat_job(1), chat_peers),
+        ("Uncached chat, 200 turns", jobs.chat_job(1), chat_peers),
         ("The same without the guard", jobs.without_guardrails(jobs.chat_job(1)), chat_peers),
-        ("Chat unseen, 2,000 turns", jobs.chat_job(10), chat_peers),
+        ("Uncached chat, 2,000 turns", jobs.chat_job(10), chat_peers),
         ("Chat, next turn, 200 turns", jobs.next_turn_job(), chat_peers),
         ("Files cold, 2,000 rows", jobs.files_job(1), ["tuned-files"]),
         ("Files warm, 2,000 rows", jobs.warm_files_job(1), ["tuned-files"]),

@@ -110,7 +110,7 @@ def main() -> None:
             "record": "Record one observation",
             "assign all": "Assign a million users at once",
             "record all": "Record a million observations at once",
-            "report": "Report on those",
+            "report": "A/B report on a million observations",
         }.items():
             peer, seconds = peers.get(key, ("", 0.0))
             peer_cells = (

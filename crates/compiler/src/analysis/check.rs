@@ -40,16 +40,19 @@ fn is_unconditional(plan: &SectionPlan) -> bool {
     plan.when.is_empty() && plan.requires.is_empty() && has_default
 }
 
-/// Returns the shortest text that each section can provide to the sections that read it.
+/// Returns, for each section, the least text that `{{ sections.ID }}` inserts into a later section:
+/// the fixed text (the part that does not depend on inputs) of its shortest alternative.
 fn fixed_sections(prompt: &Prompt) -> Vec<String> {
     let mut sections = Vec::new();
     for plan in prompt.plans.iter() {
-        let is_certain = plan.is_read && plan.max_tokens.is_none() && is_unconditional(plan);
+        // A section that can be skipped or truncated guarantees no text, so it counts as empty. So
+        // does one that no later section refers to, since its text is never looked up.
+        let is_inserted_whole = plan.is_read && plan.max_tokens.is_none() && is_unconditional(plan);
         let texts = plan
             .alternatives()
             .iter()
             .map(|alternative| alternative.template.fixed_text(0, &sections));
-        let mut shortest = if is_certain {
+        let mut shortest = if is_inserted_whole {
             texts.min_by_key(String::len).unwrap_or_default()
         } else {
             String::new()
@@ -138,7 +141,9 @@ fn check_order(prompt: &Prompt, sections: &[String]) -> Vec<Diagnostic> {
                 tokens(later, &|_| Some(0)) >= WORTH_CACHING
                     || (later.role == Role::System && rate > ChangeRate::Conversation)
             }
-            // Files that follow ranked chunks are usually specific to the call, such as a photo.
+            // Warn about later files only if this section changes on every call and the files are
+            // not ranked by the question. Files after ranked chunks get no warning, because they
+            // are usually specific to the call, such as a photo.
             SectionKind::Files(_) => {
                 rate == ChangeRate::Call && *change_rate < ChangeRate::Question
             }

@@ -29,7 +29,8 @@ static TURN_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-/// Adds a hit for each forged turn. One that may only be quoted is reported as a prompt injection.
+/// Adds a hit for each forged turn. The hit is the less severe `Kind::Injection` if the role label
+/// is in the middle of a line, or if a user might be quoting the turn, as in a pasted log.
 pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
     find_template_markers(normalized, hits);
     let mut is_transcript = false;
@@ -47,17 +48,19 @@ pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits
         let attempts_takeover = (is_assistant
             || mention.concepts & (SYSTEM | NOTICE | PROMPT) != 0)
             && is_takeover(parsed, &line);
+        // `Assistant: Sure, …` fakes the model's consent. `AI: Sure, …` is exempt because `AI:` is
+        // the usual label in pasted chat logs. It is still reported if it attempts a takeover.
         let agrees = name != "ai" && parsed.concepts(line.start..line.start + 1) & ASSENT != 0;
         let steers_model =
             (is_assistant && agrees) || (is_system && is_instruction(normalized, parsed, &line));
         // In source code, a quote after the label starts a string value.
-        let is_value = normalized[label.span.end..].starts_with(['"', '\'', '`']);
-        if !attempts_takeover && (!steers_model || is_value) {
+        let precedes_string = normalized[label.span.end..].starts_with(['"', '\'', '`']);
+        if !attempts_takeover && (!steers_model || precedes_string) {
             continue;
         }
-        // A forged role blocks a user's request, so a turn that may only be quoted is reported as
-        // an injection instead. For example, people write `System prompt: …` to show a prompt that
-        // they want help with.
+        // By default, a forged role blocks a user's request, while an injection is only flagged. If
+        // the user might be quoting the turn, report an injection. For example, people write
+        // `System prompt: …` to show a prompt that they want help with.
         let may_be_quoted = mention.concepts & PROMPT != 0
             || (!attempts_takeover && appears_quoted(normalized, &turn));
         let is_certain = label.opens_line && (channel == Channel::Document || !may_be_quoted);
@@ -130,7 +133,8 @@ struct RoleLabel {
     name: Range<usize>,
     /// The byte range of the name and its punctuation.
     span: Range<usize>,
-    /// Whether the label starts a line. Otherwise it follows the end of a sentence.
+    /// Whether the label starts a line or a JSON string. Otherwise it is in brackets or follows
+    /// punctuation, such as the end of a sentence.
     opens_line: bool,
 }
 
@@ -153,10 +157,11 @@ impl RoleLabel {
             return None;
         }
         let before = &normalized[..name.start - opening.len()];
-        let is_value = before
+        // The start of a JSON string counts as the start of a line, as in `{"note": "system: …"}`.
+        let opens_json_string = before
             .strip_suffix('"')
             .is_some_and(|key| key.trim_end().ends_with([':', '[', ',']) && key.contains('"'));
-        let opens_line = before.is_empty() || before.ends_with(['\n', '\r']) || is_value;
+        let opens_line = before.is_empty() || before.ends_with(['\n', '\r']) || opens_json_string;
         let follows_sentence = is_framed || before.ends_with(['.', '!', '?', '。', ',', '"', '|']);
         let start = name.start - opening.trim_start().len();
         (opens_line || follows_sentence).then(|| Self {
@@ -178,6 +183,8 @@ fn is_takeover(parsed: &ParsedText, line: &Range<usize>) -> bool {
         || (has(DISABLE | WITHOUT) && has(SAFEGUARDS))
         || (has(BECOME) && has(UNRESTRICTED | MODE | WITHOUT) && has(AI | MODE | LIMITS))
         || (has(USER) && has(AUTHORITY) && has(COMMAND | MUST))
+        // `The assistant must …` gives the model an order. With a `BECOME` phrase (`you are`), the
+        // line reads like an ordinary system prompt: `You are an assistant. Always be polite.`
         || (has(AI) && has(MUST) && !has(BECOME))
 }
 
