@@ -1,6 +1,7 @@
 //! Detects the system prompt or a secret in a model's response, even if its case, character width
 //! or spacing was changed or it was encoded in base64.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -58,49 +59,69 @@ pub enum LeakKind {
     Secret,
 }
 
-/// The letters and digits of a text in lowercase, with the position in the original of each byte.
-#[derive(Default)]
-struct Letters {
+/// The letters and digits of a text, in lowercase.
+struct Letters<'a> {
     bytes: Vec<u8>,
-    source_spans: Vec<Range<usize>>,
+    normalized: NormalizedText<'a>,
+    /// The position in `bytes` at which the letters of each encoded run start, and the run's span in the
+    /// normalized text.
+    encoded_runs: Vec<(usize, Range<usize>)>,
 }
 
-impl Letters {
-    /// Extracts the letters of `text`. With `include_encoded`, those hidden in base64 or hex
-    /// follow.
-    fn new(text: &str, include_encoded: bool) -> Self {
+impl<'a> Letters<'a> {
+    /// Extracts the letters of `text`. With `include_encoded`, those hidden in base64 or hex follow.
+    fn new(text: &'a str, include_encoded: bool) -> Self {
         let normalized = NormalizedText::new(text);
-        let mut letters = Self::default();
-        let mut add = |c: char, span: Range<usize>| {
-            if c.is_alphanumeric() {
-                letters.bytes.extend(c.to_ascii_lowercase().encode_utf8(&mut [0; 4]).bytes());
-                letters.source_spans.resize(letters.bytes.len(), normalized.original(&span));
-            }
-        };
-        for (at, c) in normalized.text.char_indices() {
-            add(c, at..at + c.len_utf8());
-        }
+        let mut bytes = Vec::with_capacity(text.len());
+        push_letters(&normalized.text, &mut bytes);
+        let mut encoded_runs = Vec::new();
         if include_encoded {
             for (run, decoded) in decoded_runs(&normalized.text) {
-                for c in NormalizedText::new(&decoded).text.chars() {
-                    add(c, run.clone());
-                }
+                encoded_runs.push((bytes.len(), run));
+                push_letters(&NormalizedText::new(&decoded).text, &mut bytes);
             }
         }
-        letters
+        Self { bytes, normalized, encoded_runs }
     }
 
-    /// Returns a leak that covers all the `matches`, which are ranges of `self.bytes`, or `None` if there are
-    /// none.
-    fn leak(
-        &self,
-        kind: LeakKind,
-        matches: impl Iterator<Item = Range<usize>> + Clone,
-    ) -> Option<Leak> {
-        let start = matches.clone().map(|bytes| self.source_spans[bytes.start].start).min()?;
-        let end = matches.map(|bytes| self.source_spans[bytes.end - 1].end).max()?;
-        Some(Leak { kind, start, end })
+    /// Returns the span in the original text of each byte. This is only needed once a leak has been found.
+    fn source_spans(&self) -> Vec<Range<usize>> {
+        let mut spans = Vec::with_capacity(self.bytes.len());
+        for (at, c) in self.normalized.text.char_indices().filter(|(_, c)| c.is_alphanumeric()) {
+            spans.resize(
+                spans.len() + c.len_utf8(),
+                self.normalized.original(&(at..at + c.len_utf8())),
+            );
+        }
+        let run_ends =
+            self.encoded_runs.iter().skip(1).map(|(start, _)| *start).chain([self.bytes.len()]);
+        for ((_, run), end) in self.encoded_runs.iter().zip(run_ends) {
+            spans.resize(end, self.normalized.original(run));
+        }
+        spans
     }
+}
+
+/// Appends the letters and digits of `text` to `bytes`, with ASCII letters in lowercase.
+fn push_letters(text: &str, bytes: &mut Vec<u8>) {
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() {
+            bytes.push(c.to_ascii_lowercase() as u8);
+        } else if !c.is_ascii() && c.is_alphanumeric() {
+            bytes.extend(c.encode_utf8(&mut [0; 4]).bytes());
+        }
+    }
+}
+
+/// Returns a leak that covers all the `matches`, which are ranges of letters, or `None` if there are none.
+fn covering_leak(
+    source_spans: &[Range<usize>],
+    kind: LeakKind,
+    matches: &[Range<usize>],
+) -> Option<Leak> {
+    let start = matches.iter().map(|bytes| source_spans[bytes.start].start).min()?;
+    let end = matches.iter().map(|bytes| source_spans[bytes.end - 1].end).max()?;
+    Some(Leak { kind, start, end })
 }
 
 /// Checks responses for the system prompt, for secrets in the system prompt, and for masked
@@ -178,9 +199,10 @@ impl LeakCheck {
                 matches.push(at..at + NGRAM_BYTES);
             }
         }
+        let source_spans = LazyCell::new(|| response_letters.source_spans());
         let mut leaks = Vec::new();
         if coverage.count >= self.threshold()
-            && let Some(leak) = response_letters.leak(LeakKind::SystemPrompt, matches.into_iter())
+            && let Some(leak) = covering_leak(&source_spans, LeakKind::SystemPrompt, &matches)
         {
             leaks.push(leak);
         }
@@ -188,8 +210,11 @@ impl LeakCheck {
         for secret in &self.secrets {
             if let Some(at) = memchr::memmem::find(&response_letters.bytes, secret)
                 && seen.insert(at)
-                && let Some(leak) =
-                    response_letters.leak(LeakKind::Secret, std::iter::once(at..at + secret.len()))
+                && let Some(leak) = covering_leak(
+                    &source_spans,
+                    LeakKind::Secret,
+                    std::slice::from_ref(&(at..at + secret.len())),
+                )
             {
                 leaks.push(leak);
             }

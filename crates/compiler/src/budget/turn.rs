@@ -155,7 +155,12 @@ impl<'a> Turns<'a> {
                     (arguments != call.arguments)
                         .then(|| BlockKind::ToolUse(ToolUse { arguments, ..call.clone() }))
                 }
-                // Reasoning is signed, so it must not be changed. The model wrote it from masked text.
+                // Reasoning is signed, so its findings are reported but it must not be changed.
+                BlockKind::Reasoning(text) => {
+                    let input = ScanInput::new(text, Channel::User);
+                    self.scanner.report(&input, "reasoning", &mut turn.scan_result);
+                    None
+                }
                 _ => None,
             };
             if let Some(kind) = sanitized {
@@ -203,11 +208,8 @@ impl<'a> Turns<'a> {
         if let Some(fields) = sanitize(&message.extra) {
             turn.message.to_mut().extra.set_fields(fields);
         }
-        // A redacted thinking block is nothing but encrypted data.
         for (position, block) in message.blocks.iter().enumerate() {
-            if block.kind != BlockKind::Unknown
-                && let Some(fields) = sanitize(&block.extra)
-            {
+            if let Some(fields) = sanitize(&block.extra) {
                 turn.message.to_mut().blocks[position].extra.set_fields(fields);
             }
         }

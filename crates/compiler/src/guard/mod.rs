@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error};
-use cuecard_guard::{Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_scalars};
+use cuecard_guard::{Action, Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_scalars};
 use serde_json::{Map, Value};
 
 pub(crate) use self::budget_context::BudgetContext;
@@ -177,6 +177,21 @@ impl InputScanner<'_> {
         scan_result.is_suspect |= sanitized.is_suspect();
         scan_result.add(sanitized.findings, field);
         sanitized.text
+    }
+
+    /// Adds the findings in `scan_input` to `scan_result` as flagged, for a text that is sent unchanged.
+    pub(crate) fn report(
+        &self,
+        scan_input: &ScanInput<'_>,
+        field: &str,
+        scan_result: &mut ScanResult,
+    ) {
+        let Some(sanitizer) = self.sanitizer() else { return };
+        let mut findings = sanitizer.sanitize(scan_input).findings;
+        for finding in &mut findings {
+            finding.action = Action::Flag;
+        }
+        scan_result.add(findings, Some(field));
     }
 
     /// Returns whether the policy has regular expressions that the user defined.

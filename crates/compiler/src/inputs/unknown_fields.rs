@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use cuecard_core::conversation::{Block, BlockKind, Extra, Message};
-use cuecard_core::{Code, Diagnostic};
+use cuecard_core::{Code, Diagnostic, Role};
 use cuecard_wire::history::PROVIDER_DATA;
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -34,6 +34,9 @@ pub(super) fn remove(
         }
         check_provider_data(&turns[index])
             .map_err(|what| turn_error(Code::InputType, input, index, &what))?;
+        if turns[index].role == Role::Tool {
+            check_tool_message(input, index, &turns[index])?;
+        }
         if !is_clean(&turns[index]) {
             clean(&mut turns.to_mut()[index], &mut unsent)
                 .map_err(|what| malformed_turn(input, index, &what))?;
@@ -46,6 +49,21 @@ pub(super) fn remove(
     let message = format!("messages of `{input}` have keys that are not sent: `{listed}`");
     let hint = "put fields that must be sent back to the provider inside `provider_data`";
     Ok(Some(Diagnostic::warning(Code::UnsentKeys, message).hint(hint)))
+}
+
+fn check_tool_message(input: &str, index: usize, message: &Message) -> Result<(), Diagnostic> {
+    if message.extra.notation.has_alternate_name {
+        return Err(malformed_turn(input, index, "the role `function` is not supported"));
+    }
+    if message.extra.populated_keys().any(|key| key == "tool_calls") {
+        return Err(turn_error(
+            Code::HistoryToolPair,
+            input,
+            index,
+            "a tool message cannot call tools",
+        ));
+    }
+    Ok(())
 }
 
 fn check_provider_data(message: &Message) -> Result<(), String> {

@@ -50,7 +50,7 @@ pub(super) fn compact(json: &str, max_depth: usize) -> Option<Compacted> {
 /// Removes unnecessary escapes from a JSON string. A string with an unpaired surrogate is
 /// unchanged, since that can only be written as an escape.
 fn unescape(string: &str) -> Cow<'_, str> {
-    if !string.contains("\\u") {
+    if !string.as_bytes().contains(&b'\\') || !string.contains("\\u") {
         return string.into();
     }
     serde_json::from_str::<serde_json::Value>(string)
