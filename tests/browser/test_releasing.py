@@ -132,7 +132,7 @@ def test_a_call_opens_in_the_playground_and_becomes_an_eval_case(sign_in, demo):
     page.go_back()
     page.get_by_role("link", name="Make an eval case").click()
     press(page, "Run the suite")
-    expect(page.locator(".figures")).to_contain_text("1 / 1")
+    expect(page.get_by_role("row", name="Passed")).to_contain_text("1 / 1")
 
 
 @pytest.mark.parametrize(("locale", "word"), [("en-GB", "simulated"), ("zh-CN", "模拟")])

@@ -103,9 +103,12 @@ def test_acknowledged_feedback_survives_a_replica_crash_and_a_database_outage(re
                     (response["id"], receipt["experiments"], response["cuecard"]["arm"])
                 )
 
+    def counted_feedback():
+        return sum(bool(experiments) for _, experiments, _ in acknowledged)
+
     def wait_for_more_feedback(count):
-        before = len(acknowledged)
-        wait_until(40, lambda: len(acknowledged) > before + count)
+        before = counted_feedback()
+        wait_until(40, lambda: counted_feedback() > before + count)
 
     with ThreadPoolExecutor(6) as pool:
         workers = [pool.submit(send_feedback) for _ in range(6)]
@@ -123,7 +126,7 @@ def test_acknowledged_feedback_survives_a_replica_crash_and_a_database_outage(re
         assert len(replicas[1].ok(f"GET /v1/feedback?call={id}")["feedback"]) == 1
         assert experiments == (["t"] if arm else [])
     counted = sum(arm["units"] for arm in replicas[1].ok("GET /v1/experiments/t")["arms"])
-    assert counted >= sum(bool(experiments) for _, experiments, _ in acknowledged) > 150
+    assert counted >= counted_feedback() > 150
 
 
 def test_feedback_is_accepted_before_the_other_replica_has_recorded_the_call(replicas):

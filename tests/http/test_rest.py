@@ -3,14 +3,14 @@
 import base64
 import json
 import os
-import os
 import signal
-import sys
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import pytest
 
 from server_process import ServerProcess, wait_until
 
@@ -201,7 +201,7 @@ def test_requests_that_wait_for_the_model_hold_no_threads(server, provider):
             pending.append(pool.submit(server.chat, "mock/m", "sleep 3"))
             pending.append(pool.submit(server.ok, "POST /v1/run", {"prompt": "slow"}))
             wait_until(5, lambda sent=sent: len(provider.bodies) == 2 * sent)
-        threads = len(os.listdir(f"/proc/{server.process.pid}/task"))
+        threads = len(list(Path(f"/proc/{server.process.pid}/task").iterdir()))
         assert all(future.result()["id"] for future in pending)
     assert threads < count / 2
 

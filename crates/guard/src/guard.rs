@@ -73,7 +73,7 @@ impl Guard {
     }
 
     /// Returns a guard that takes only the actions that `policies` set explicitly, for merging into
-    /// another prompt's guard with [`Self::merge_strictest`].
+    /// another guard with [`Self::merge_strictest`]. This is how a chain passes its policies on to its steps.
     pub fn with_explicit_actions<'a>(
         &self,
         policies: impl IntoIterator<Item = &'a Policy>,
@@ -153,7 +153,7 @@ impl Guard {
         action.unwrap_or(Action::Allow).min(self.max_action)
     }
 
-    /// Whether values of `kind` are never restored.
+    /// Whether values of `kind` stay masked in responses.
     pub(crate) fn is_secret(&self, kind: &Kind) -> bool {
         *kind == Kind::Secret || self.patterns_of(kind).any(|pattern| pattern.secret == Some(true))
     }
@@ -164,8 +164,8 @@ impl Guard {
             .filter(move |pattern| matches!(kind, Kind::Pattern(name) if *name == pattern.name))
     }
 
-    /// Whether the guard has custom patterns. These may be anchored to the start and end of a table
-    /// cell.
+    /// Whether the guard has custom patterns. These may use `^` and `$`, so the cells of a table must
+    /// then be scanned separately.
     pub fn has_patterns(&self) -> bool {
         !self.patterns.is_empty()
     }

@@ -21,8 +21,8 @@ use crate::index::FilteredSource;
 use crate::ir::{ChunkKind, Delimiter, Delimiting, Reason, Statistics, Summary, escape_name};
 use crate::shorten::{longest_prefix, shrink_until_it_fits};
 
-/// The maximum tokens that a 16-digit hash adds to a pair of delimiters. The text that requires the
-/// hash is charged for it.
+/// If a text contains a delimiter tag itself, the tags around it get a 16-digit hash. This is the most tokens
+/// that the hash adds to a pair of tags, and they count towards that text.
 const HASHED_TAG_TOKENS: usize = 36;
 
 /// A chunk in the form in which it is sent.
@@ -39,7 +39,7 @@ pub(super) enum ChunkContent {
     Text(String),
     /// An image. It is only resized and encoded once it is certain to be sent.
     Image { label: String, size: (u32, u32), prepared: Option<PreparedImage> },
-    /// The messages rendered by `each`.
+    /// The messages that the section's per-record template, `each`, has rendered.
     Turns(Vec<(Role, String)>, Delimiting),
 }
 
@@ -54,7 +54,7 @@ pub(super) struct SourceFormatter<'a> {
     has_notes: bool,
     /// The number of this source's chunks that have been added.
     pub(super) included: usize,
-    /// Counted when the source is first tried.
+    /// Counted when a chunk of the source is first considered for the request.
     tokens: OnceCell<FramingTokens>,
     /// The source's sanitized name, and the findings in it.
     name: OnceCell<(String, ScanResult)>,
@@ -111,7 +111,7 @@ impl<'a> SourceFormatter<'a> {
         }
     }
 
-    /// Returns the number of chunks that passed `where`.
+    /// Returns the number of chunks that match the section's `where` filter.
     pub(super) fn eligible(&self) -> usize {
         self.filtered.eligible.len()
     }
@@ -186,7 +186,7 @@ impl<'a> SourceFormatter<'a> {
         if locator.contains_source_text() {
             location = self.sanitize(&location, "locator", scan_result);
         }
-        // Sheet names and retriever locators can contain anything, like file names. Escape only
+        // Sheet names, and chunk positions from an external retriever, can contain anything, like file names. Escape only
         // when necessary, so that a JSON path keeps its quotes.
         let location = if location.contains(|c| c == '<' || is_line_break(c)) {
             escape_name(&location)
@@ -309,7 +309,7 @@ impl<'a> SourceFormatter<'a> {
     }
 
     /// Escapes the control tokens in `text` and counts it. Returns `None` if it exceeds `limit`.
-    /// Suspect text gets its own delimiters if its source has none.
+    /// A suspected prompt injection gets its own delimiters if its source has none.
     fn escape_and_count(
         &self,
         text: &str,
