@@ -10,11 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from mock_provider import MockProvider
+from scripted_provider import ScriptedProvider
 from server_process import BINARY, ServerProcess
 
 # No test may reach a real provider, use a real key, or write to a real store.
 for name in list(os.environ):
-    if name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE")):
+    is_vendors = name.startswith(("ANTHROPIC_", "AWS_", "AZURE_", "GOOGLE_", "OLLAMA_", "OPENAI_"))
+    if is_vendors or name.endswith(("_API_KEY", "_BASE_URL", "_ADMIN_KEY", "CUECARD_STORE")):
         del os.environ[name]
 # A fixed masking key makes placeholders the same on every machine.
 os.environ["CUECARD_MASK_KEY"] = "a key for tests"
@@ -37,6 +39,29 @@ def project(tmp_path, provider):
 def server(project):
     with ServerProcess(project) as running:
         yield running
+
+
+@pytest.fixture
+def scripted():
+    with ScriptedProvider() as running:
+        yield running
+
+
+@pytest.fixture
+def start_gateway(tmp_path, scripted):
+    """Returns a function that starts a server for the scripted provider, with more settings."""
+    with ExitStack() as stack:
+
+        def start(env=None, **settings):
+            (tmp_path / "cuecard.yaml").write_text(json.dumps(scripted.settings | settings))
+            return stack.enter_context(ServerProcess(tmp_path, env=scripted.env | (env or {})))
+
+        yield start
+
+
+@pytest.fixture
+def gateway(start_gateway):
+    return start_gateway()
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@ BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug/cuec
 
 
 class ServerProcess:
-    def __init__(self, directory, *flags, env=None, program=(BINARY,)):
+    def __init__(self, directory, *flags, env=None, program=(BINARY,), listen="127.0.0.1:0"):
         self.directory = directory
         self.env = os.environ | (env or {})
         self.log = directory / f"log-{time.monotonic_ns()}"
-        command = [*program, "serve", "--listen=127.0.0.1:0", "--json", *flags]
+        command = [*program, "serve", f"--listen={listen}", "--json", *flags]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command, cwd=directory, env=self.env, stdout=subprocess.PIPE, stderr=log
@@ -40,15 +40,18 @@ class ServerProcess:
         )
         return json.loads(completed.stdout)
 
-    def request(self, route, body=None, key=None):
-        """Returns the status and text of the response to `route`, such as `GET /v1/log`."""
+    def open(self, route, body=None, headers=None):
+        """Sends a request for `route`, such as `GET /v1/log`, and returns the unread response."""
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        connection.request(*route.split(), data, {"authorization": f"Bearer {key or self.key}"})
-        response = connection.getresponse()
-        text = response.read().decode()
-        connection.close()
-        return response.status, text
+        defaults = {"authorization": f"Bearer {self.key}", "connection": "close"}
+        connection.request(*route.split(), data, defaults | (headers or {}))
+        return connection.getresponse()
+
+    def request(self, route, body=None, key=None):
+        """Returns the status and text of the response to `route`."""
+        with self.open(route, body, {"authorization": f"Bearer {key or self.key}"}) as response:
+            return response.status, response.read().decode()
 
     def ok(self, route, body=None, key=None):
         """Sends a request that must succeed, and returns its JSON body."""

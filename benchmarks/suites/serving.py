@@ -69,18 +69,26 @@ def memory_megabytes(pid: int, field: str) -> float:
 
 
 @contextmanager
-def start_gateway(name: str, url: str) -> Iterator[tuple[str, int]]:
-    """Starts and warms up a server that logs to a file, and yields its URL and process ID."""
+def start_gateway(name: str, provider_url: str) -> Iterator[tuple[str, int]]:
+    """Starts and warms up a server for the mock provider, and yields its URL and process ID."""
+    route = {"model": "openai/m", "api_base": provider_url, "api_key": "none"}
+    litellm_config = {"model_list": [{"model_name": "mock/m", "litellm_params": route}]}
+    config = mock_settings(provider_url) if name == "cuecard" else litellm_config
+    with start_server(name, config) as (url, pid):
+        run_wrk(url, 1, 3)
+        yield url, pid
+
+
+@contextmanager
+def start_server(name: str, config: object) -> Iterator[tuple[str, int]]:
+    """Starts cuecard or LiteLLM, logging to a file, and yields its URL and process ID."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     env = os.environ | {f"LITELLM_LOCAL_{switch}": "True" for switch in LITELLM_OFFLINE_SWITCHES}
     env |= {"CUECARD_ADMIN_KEY": KEY, "LITELLM_MASTER_KEY": KEY}
     if name == "cuecard":
-        config = mock_settings(url)
         command = [f"{RELEASE_DIR}/cuecard", "serve", f"--listen=127.0.0.1:{port}"]
     else:
-        route = {"model": "openai/m", "api_base": url, "api_key": "none"}
-        config = {"model_list": [{"model_name": "mock/m", "litellm_params": route}]}
         flags = ["--config=cuecard.yaml", "--host=127.0.0.1", f"--port={port}"]
         command = [f"{WORK_DIR}/proxy/bin/litellm", *flags]
     with (
@@ -92,7 +100,6 @@ def start_gateway(name: str, url: str) -> Iterator[tuple[str, int]]:
             try:
                 while server.poll() is None and not is_listening(port):
                     time.sleep(0.1)
-                run_wrk(f"http://127.0.0.1:{port}", 1, 3)
                 yield f"http://127.0.0.1:{port}", server.pid
             finally:
                 server.kill()

@@ -15,4 +15,4 @@ model: gemini/gemini-3.5-flash
 expect: |
   contents:
   - {"role":"user","parts":[{"text":"Rate it."}]}
-  generationConfig: {"maxOutputTokens":65536,"responseMimeType":"application/json","responseJsonSchema":{"type":"object","required":["stars"],"properties":{"stars":{"type":"integer","minimum":1,"maximum":5,"description":"The rating."},"kind":{"enum":["review"]},"code":{"$ref":"#/$defs/code"}},"$defs":{"code":{"type":"string","description":"{\"pattern\":\"^[A-Z]+$\"}"}}}}
+  generationConfig: {"maxOutputTokens":32768,"responseMimeType":"application/json","responseJsonSchema":{"type":"object","required":["stars"],"properties":{"stars":{"type":"integer","minimum":1,"maximum":5,"description":"The rating."},"kind":{"enum":["review"]},"code":{"$ref":"#/$defs/code"}},"$defs":{"code":{"type":"string","description":"{\"pattern\":\"^[A-Z]+$\"}"}}}}

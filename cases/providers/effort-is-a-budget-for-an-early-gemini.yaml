@@ -7,5 +7,5 @@ model: gemini/gemini-2.5-flash
 expect: |
   contents:
   - {"role":"user","parts":[{"text":"Hi"}]}
-  generationConfig: {"maxOutputTokens":65536,"thinkingConfig":{"thinkingBudget":0}}
+  generationConfig: {"maxOutputTokens":32768,"thinkingConfig":{"thinkingBudget":0}}
   = warning[unsent-keys]: gemini-2.5-flash does not support `user`

@@ -13,4 +13,4 @@ expect: |
   - {"role":"user","parts":[{"text":"Time?"}]}
   - {"role":"model","parts":[{"functionCall":{"id":"c","name":"now","args":{"arguments":"not json"}},"thoughtSignature":"skip_thought_signature_validator"}]}
   - {"role":"user","parts":[{"functionResponse":{"id":"c","name":"now","response":{"output":"<data tool=\"now\">\n09:30\n</data>"}}}]}
-  generationConfig: {"maxOutputTokens":65536}
+  generationConfig: {"maxOutputTokens":32768}

@@ -8,7 +8,7 @@ import enum
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import IO, Any, Protocol, TypedDict, runtime_checkable
+from typing import IO, Any, Literal, Protocol, TypedDict, runtime_checkable
 
 Json = dict[str, Any]
 StrPath = str | os.PathLike[str]
@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
 
     model: str
     fallback: Sequence[str]
+    api: Literal["chat", "responses", "anthropic", "gemini"]
     window: int
     reserve: int
     parameters: Json

@@ -1,6 +1,6 @@
-//! The errors that operations and chat completions share.
+//! The errors that operations and the gateway share.
 
-use cuecard_core::{Code, Diagnostic, Error, ModelInfo};
+use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_runtime::RunError;
 use serde::Serialize;
 
@@ -45,13 +45,14 @@ impl From<OperationError> for Error {
     }
 }
 
-pub(crate) fn invalid_request(message: impl Into<String>) -> Diagnostic {
+/// Returns the error for a request whose body or parameters are not valid.
+pub fn invalid_request(message: impl Into<String>) -> Diagnostic {
     Diagnostic::error(Code::InvalidRequest, message)
 }
 
 /// Returns the error for a model whose provider has no API key or settings on this server.
-pub(crate) fn unconfigured_provider(model: &ModelInfo) -> Diagnostic {
-    let message = format!("the provider `{}` is not configured on this server", model.provider());
+pub fn unconfigured_provider(provider: &str) -> Diagnostic {
+    let message = format!("the provider `{provider}` is not configured on this server");
     Diagnostic::error(Code::UnknownModel, message)
         .hint("set its key, or name it under `providers` in cuecard.yaml")
 }

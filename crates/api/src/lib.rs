@@ -1,4 +1,4 @@
-//! The API that the command line, the HTTP server and the Python package share, and the chat completions gateway.
+//! The API that the command line, the HTTP server and the Python package share.
 //!
 //! Each type in [`operations`] that implements [`Operation`] is a request, and declares its name, its HTTP route,
 //! its required role and the type of its response. A front end builds a request and gives it to a [`Backend`].
@@ -6,7 +6,6 @@
 //! with JSON in and JSON out.
 
 mod backend;
-mod chat;
 mod error;
 pub mod operations;
 mod route;
@@ -14,8 +13,7 @@ mod scalars;
 mod table;
 
 pub use self::backend::{Backend, Caller, Local, Operation, OperationResult, Response};
-pub use self::chat::{ChatCall, ChatRequest, check_chat_model, prepare_chat};
-pub use self::error::OperationError;
+pub use self::error::{OperationError, invalid_request, unconfigured_provider};
 pub use self::route::{Method, Route};
 pub use self::scalars::{MetricValue, Unit};
 pub use self::table::{JsonOperation, schema_of};

@@ -10,6 +10,7 @@ use cuecard::{Attachment, Diagnostic, Engine, Options, Result, Settings};
 use serde_json::json;
 
 use crate::args::{BudgetFlags, Cli, Command, FileFlags, Keys};
+use crate::models;
 use crate::output::Output;
 use crate::{Exit, compile, display, progress, run_prompt};
 
@@ -91,8 +92,8 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
         Command::Experiment(command) => {
             command.run(&engine(command.settings_search_path())?, output)?;
         }
-        Command::Models { filter } => {
-            list_models(&engine(current_dir)?, filter.as_deref(), output)?;
+        Command::Models { filter, command } => {
+            models::run(&engine(current_dir)?, filter.as_deref(), command.as_ref(), output)?;
         }
         Command::Init { folder } => init(folder, output)?,
         Command::Schema => output.print_json(&cuecard::prompt::prompt_schema())?,
@@ -113,14 +114,6 @@ pub(crate) fn settings_search_path<'a>(
 ) -> &'a Path {
     let path = references.into_iter().find(|reference| cuecard::registry::is_path(reference));
     Path::new(path.map_or(".", String::as_str))
-}
-
-/// Lists the models whose ID contains `filter`.
-fn list_models(engine: &Engine, filter: Option<&str>, output: Output) -> Result<()> {
-    let filter = filter.unwrap_or_default();
-    let known_models = engine.settings().models.iter();
-    let models: Vec<_> = known_models.filter(|model| model.id.contains(filter)).collect();
-    output.print_result(&json!({"models": models}), |out| display::models(out, &models))
 }
 
 /// Creates an example project in `dir`.
@@ -182,6 +175,7 @@ impl BudgetFlags {
     pub(crate) fn options(&self) -> Options {
         Options {
             model: self.model.clone(),
+            api: self.api,
             window: self.window,
             reserve: self.reserve,
             ..Options::default()

@@ -12,6 +12,7 @@ mod evals;
 mod experiments;
 mod interrupt;
 mod keys;
+mod models;
 mod output;
 mod progress;
 mod registry;

@@ -36,8 +36,9 @@ mod template;
 mod yaml;
 
 pub use analysis::{Aspect, Effect, PromptSource, as_template, check, compare};
-pub use emit::Request;
+pub use emit::{Request, adapt_to_model};
 pub use env::{Context, Environment, Inherited, Repair};
+pub use guard::{check_blocked, warnings as guard_warnings};
 pub use index::{IndexedSource, ReadOptions, Selections};
 pub use inputs::Literal;
 pub use ir::{

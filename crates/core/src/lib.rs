@@ -27,6 +27,7 @@ mod locator;
 mod memo;
 mod memory;
 mod model;
+mod price;
 mod reasoning;
 mod schema_cost;
 mod script;
@@ -56,8 +57,9 @@ pub use locator::Locator;
 pub use memo::Memo;
 pub use memory::{MemoryBudget, MemoryLimit, Reservation};
 pub use model::{
-    Api, ImageRule, LongPrice, Modality, ModelInfo, Price, StructuredOutput, Tokenizer,
+    Api, ImageRule, Modality, ModelInfo, OpenAiApi, StructuredOutput, Tokenizer, Unsupported,
 };
+pub use price::{LongPrice, Price};
 pub use reasoning::{Effort, Excluded, Reasoning};
 pub use schema_cost::can_list_errors;
 pub use script::{is_line_break, is_unspaced};

@@ -174,7 +174,14 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let bytes = *self.bytes.get_mut();
+        self.release();
+    }
+}
+
+impl Reservation {
+    /// Gives back everything that has been reserved so far.
+    pub fn release(&self) {
+        let bytes = self.bytes.swap(0, Relaxed);
         if bytes == 0 {
             return;
         }

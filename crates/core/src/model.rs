@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::Reasoning;
 use crate::conversation::Protocol;
+use crate::{Effort, Excluded, Price, Reasoning};
 
 /// A model's limits, prices and token-counting rules.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -44,11 +45,56 @@ pub struct ModelInfo {
     pub control_tokens: bool,
     /// The supported reasoning settings. If `None`, the prompt's settings are sent unchanged.
     pub reasoning: Option<Arc<Reasoning>>,
+    /// The parameters and features that the model rejects.
+    pub unsupported: Arc<[Unsupported]>,
     /// The date on which the provider retires the model, if announced.
     pub retires: Option<Date>,
 }
 
 impl ModelInfo {
+    /// The most tokens that are reserved for a response by default. Rate limits and credit checks count a request's
+    /// output limit, so a model's full limit would be costly.
+    const MAX_DEFAULT_RESERVE: usize = 32_768;
+
+    /// Returns how many tokens of `window` to reserve for the response if the caller sets no limit.
+    pub fn default_reserve(&self, window: usize) -> usize {
+        let limit = match self.api {
+            Api::Anthropic => Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS,
+            _ => Self::MAX_DEFAULT_RESERVE,
+        };
+        self.max_output.min(window / 4).min(limit)
+    }
+
+    /// Returns the model as it is when called in `protocol`.
+    #[must_use]
+    pub fn with_protocol(self, protocol: Protocol) -> Self {
+        let api = match protocol {
+            _ if protocol == self.api.protocol() => return self,
+            Protocol::Chat if self.api == Api::Responses => Api::OpenAi,
+            Protocol::Chat => Api::Compatible,
+            Protocol::Responses => Api::Responses,
+            Protocol::Anthropic => Api::Anthropic,
+            Protocol::Gemini => Api::Gemini,
+        };
+        // The framing of messages was measured in the provider's usual protocol.
+        Self { api, exact_framing: false, ..self }
+    }
+
+    /// Returns whether `feature` is unavailable because the model reasons. `effort` is the request's, if it sets one.
+    pub fn reasoning_excludes(&self, feature: Excluded, effort: Option<Effort>) -> bool {
+        self.reasoning.as_deref().is_some_and(|reasoning| {
+            let effort = effort.and_then(|asked| reasoning.nearest(asked)).or(reasoning.default);
+            reasoning.excludes.contains(&feature) && effort != Some(Effort::None)
+        })
+    }
+
+    /// Returns whether OpenAI answers a request with these properties only through its Responses API.
+    pub fn needs_responses_api(&self, has_tools: bool, effort: Option<Effort>) -> bool {
+        self.api == Api::OpenAi
+            && (self.unsupported.contains(&Unsupported::ChatCompletions)
+                || (has_tools && self.reasoning_excludes(Excluded::Tools, effort)))
+    }
+
     /// Returns the provider name, which is the part of the ID before the first slash.
     pub fn provider(&self) -> &str {
         self.id.split_once('/').map_or("", |(provider, _)| provider)
@@ -71,6 +117,8 @@ impl ModelInfo {
 pub enum Api {
     /// Chat Completions, as served by OpenAI.
     OpenAi,
+    /// OpenAI's Responses.
+    Responses,
     /// Chat Completions, as served by others such as llama.cpp, vLLM, Ollama and DeepSeek.
     #[default]
     Compatible,
@@ -87,6 +135,11 @@ impl Api {
     /// connection could be dropped before a longer response is ready.
     pub const ANTHROPIC_MAX_UNSTREAMED_TOKENS: usize = 21_333;
 
+    /// Returns whether this is one of OpenAI's own APIs.
+    pub fn is_openai(self) -> bool {
+        matches!(self, Self::OpenAi | Self::Responses)
+    }
+
     /// Returns whether this is Chat Completions on a server other than OpenAI's.
     pub fn is_compatible(self) -> bool {
         matches!(self, Self::Compatible | Self::DashScope)
@@ -96,10 +149,47 @@ impl Api {
     pub fn protocol(self) -> Protocol {
         match self {
             Self::OpenAi | Self::Compatible | Self::DashScope => Protocol::Chat,
+            Self::Responses => Protocol::Responses,
             Self::Anthropic => Protocol::Anthropic,
             Self::Gemini => Protocol::Gemini,
         }
     }
+}
+
+/// One of the two APIs through which OpenAI serves its models.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenAiApi {
+    /// Chat Completions.
+    Chat,
+    /// Responses.
+    Responses,
+}
+
+impl From<OpenAiApi> for Protocol {
+    fn from(api: OpenAiApi) -> Self {
+        match api {
+            OpenAiApi::Chat => Self::Chat,
+            OpenAiApi::Responses => Self::Responses,
+        }
+    }
+}
+
+/// Something that a model rejects.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unsupported {
+    /// The Chat Completions API. The model is served only through Responses.
+    ChatCompletions,
+    /// A `tool_choice` that requires a call.
+    ForcedToolChoice,
+    /// Anthropic's `thinking` with `budget_tokens`.
+    ThinkingBudget,
+    /// A conversation that ends with an assistant turn for the model to continue.
+    Prefill,
+    /// The request parameter with this Chat Completions name.
+    #[serde(untagged)]
+    Parameter(String),
 }
 
 /// A kind of input.
@@ -110,33 +200,6 @@ pub enum Modality {
     Text,
     /// Images.
     Image,
-}
-
-/// Prices in US dollars per million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    /// The price of input tokens.
-    pub input: f64,
-    /// The price of output tokens.
-    pub output: f64,
-    /// The price of input tokens that are read from the provider's prompt cache.
-    pub cached: Option<f64>,
-    /// The prices that apply instead when the request is long.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub long: Option<LongPrice>,
-}
-
-/// The prices for an entire call with a long request. Cached tokens keep their discount.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct LongPrice {
-    /// These prices apply when the request has more than this number of tokens.
-    pub above: usize,
-    /// The price of input tokens.
-    pub input: f64,
-    /// The price of output tokens.
-    pub output: f64,
 }
 
 /// The tokenizer used to count a model's text.

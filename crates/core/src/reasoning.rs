@@ -35,7 +35,7 @@ pub struct Reasoning {
 pub enum Excluded {
     /// Sampling parameters, such as `temperature`.
     Sampling,
-    /// Tools.
+    /// Tools, in Chat Completions. The Responses API has no such restriction.
     Tools,
 }
 

@@ -52,7 +52,8 @@ impl Usage {
         let surcharge =
             0.25 * self.cache_write_tokens as f64 + 0.75 * self.cache_write_1h_tokens as f64;
         let uncached_tokens = self.prompt_tokens.saturating_sub(self.cached_tokens) as f64;
-        let long_price = price.long.filter(|long| self.prompt_tokens > long.above);
+        let exceeded_tiers = price.long.iter().filter(|long| self.prompt_tokens > long.above);
+        let long_price = exceeded_tiers.max_by_key(|long| long.above);
         let input_price = long_price.map_or(price.input, |long| long.input);
         let output_price = long_price.map_or(price.output, |long| long.output);
         let cached_price = match price.cached {

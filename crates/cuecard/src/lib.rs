@@ -34,7 +34,7 @@
 //!
 //! # Cargo features
 //!
-//! All are on by default. Turn them off to build only what compiling prompts needs.
+//! All but the last row are on by default. Turn them off to build only what compiling prompts needs.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -43,6 +43,7 @@
 //! | `providers` | Calling models with [`Engine::run`], remote embeddings, and downloading tokenizers |
 //! | `registry` | The store on SQLite, with versions, A/B tests, call records, evals and the optimiser |
 //! | `postgres` | The store on PostgreSQL |
+//! | `aws`, `azure`, `gcp` | Credentials from that cloud vendor's library, for Bedrock, Azure OpenAI and Vertex AI |
 
 #[cfg(feature = "registry")]
 pub mod calls;

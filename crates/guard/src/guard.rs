@@ -28,6 +28,8 @@ const DEFAULTS: [(Kind, [Action; 2]); 10] = [
 pub struct Guard {
     /// The actions for each built-in kind, indexed by [`Channel`].
     actions: [(Kind, [Action; 2]); DEFAULTS.len()],
+    /// Whether a policy has set each entry of `actions`.
+    is_explicit: [bool; DEFAULTS.len()],
     pub(crate) patterns: Vec<Arc<Pattern>>,
     /// The `except` expressions, whose matches are never reported.
     pub(crate) exceptions: Vec<Arc<Expression>>,
@@ -41,6 +43,7 @@ impl Default for Guard {
     fn default() -> Self {
         Self {
             actions: DEFAULTS,
+            is_explicit: [false; DEFAULTS.len()],
             patterns: Vec::new(),
             exceptions: Vec::new(),
             max_action: Action::Block,
@@ -56,12 +59,13 @@ impl Guard {
     /// Fails if this guard is locked and `policy` would loosen it.
     pub fn with_policy(&self, policy: &Policy) -> Result<Self, Diagnostic> {
         let mut guard = self.clone();
-        for (kind, actions) in &mut guard.actions {
+        for ((kind, actions), is_explicit) in guard.actions.iter_mut().zip(&mut guard.is_explicit) {
             let Some(action) = policy.action(kind) else { continue };
             if self.is_locked && actions.iter().any(|&current| action < current) {
                 return Err(locked_error(&format!("`{kind}: {action}`")));
             }
             *actions = [action; 2];
+            *is_explicit = true;
         }
         if self.is_locked && policy.except.as_ref().is_some_and(|except| !except.is_empty()) {
             return Err(locked_error("`except`"));
@@ -90,6 +94,29 @@ impl Guard {
             }
         }
         merged
+    }
+
+    /// Returns this guard with the gateway's defaults, under which forged roles and invisible characters are only
+    /// reported. An action that a policy has set or locked stays as it is.
+    #[must_use]
+    pub fn with_gateway_defaults(mut self) -> Self {
+        for ((kind, actions), is_explicit) in self.actions.iter_mut().zip(self.is_explicit) {
+            if !kind.is_sensitive() && !is_explicit && !self.is_locked {
+                *actions = [Action::Flag; 2];
+            }
+        }
+        self
+    }
+
+    /// Returns a guard that acts only on sensitive data, for text that an application or a model wrote.
+    #[must_use]
+    pub fn sensitive_data_only(mut self) -> Self {
+        for (kind, actions) in &mut self.actions {
+            if !kind.is_sensitive() {
+                *actions = [Action::Allow; 2];
+            }
+        }
+        self
     }
 
     /// Returns a guard that reports findings but never changes or rejects the text.

@@ -190,9 +190,11 @@ impl PolicyApplier<'_> {
                 match kind.level() {
                     Level::Safe => output += crate::invisible::replacement(text, &span),
                     Level::Medium => {
+                        // An exact placeholder must not repeat the part that an overlapping finding has replaced.
+                        let value = if self.masks.is_exact { start.max(copied)..end } else { span };
                         output += &self.masks.placeholder(
                             &kind,
-                            &text[span],
+                            &text[value],
                             self.guard.is_secret(&kind),
                         );
                     }

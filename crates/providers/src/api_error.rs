@@ -46,22 +46,29 @@ fn any_of(alternatives: &[&str]) -> Regex {
 static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         "context_length_exceeded|exceed_context_size_error",
-        "maximum (?:context|model) length",
+        "maximum (?:context|model|prompt) length",
         "(?:prompt|input) (?:is )?too long",
         "exceeds? (?:the )?(?:available |max |maximum )?context",
         "exceeds the maximum number of tokens",
         "input tokens exceed",
         "range of input length",
+        "reduce the length of the messages",
+        "(?:longer|greater) than the (?:model's )?context length",
+        r"`inputs` tokens \+ `max_new_tokens` must be",
+        "exceeded model token limit|context window exceeds limit|prompt exceeds max length",
+        r"prompt token(?:s| count of) \(?\d+\)? exceed",
+        r"current length is \d+ while limit is",
     ])
 });
 
 /// Extracts the size of the context window from such a message.
 static CONTEXT_WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        r"length (?:is|of) (?:only )?(\d+)",
+        r"(?:context|model|prompt) length (?:is |of |\()(?:only )?(\d+)",
         r"> (\d+)",
         r"(?:allowed|context size) \(?(\d+)",
-        r"limit of (\d+)",
+        r"(?:limit of|limit is|token limit:|must be <=) (\d+)",
+        r"model maximum \((\d+)",
         r"should be \[\d+, (\d+)",
     ])
 });
@@ -73,7 +80,8 @@ static REQUEST_TOKENS: LazyLock<Regex> = LazyLock::new(|| {
         r"(\d+) in (?:the|your) (?:messages|prompt)",
         r"(\d+) input tokens",
         r"(?:too long|context limit): (\d+)",
-        r"(?:token count|request) \((\d+)",
+        r"(?:token count|request|input|prompt tokens) \((\d+)",
+        r"(?:request contains|requested:|token count of|current length is) (\d+)",
     ])
 });
 
@@ -146,7 +154,12 @@ fn parse_seconds(text: &str) -> Option<Duration> {
 /// and its message.
 fn classify(api: Api, status: u16, error: &Value) -> ProviderError {
     let message = [&error["message"], &error["detail"], error].into_iter().find_map(Value::as_str);
-    let message = message.map_or_else(|| error.to_string(), str::to_owned);
+    let mut message = message.map_or_else(|| error.to_string(), str::to_owned);
+    // OpenRouter's own message is generic, and the error of the model's host is nested.
+    if let Some(raw) = error["metadata"]["raw"].as_str() {
+        let nested: Value = serde_json::from_str(raw).unwrap_or_default();
+        message = format!("{message}: {}", nested["error"]["message"].as_str().unwrap_or(raw));
+    }
     let codes = [&error["code"], &error["type"], &error["details"]["error_code"]];
     let codes = codes.into_iter().filter_map(Value::as_str);
     // Gemini lists the quotas that were exceeded, and the delay before a retry, under `details`.
@@ -220,6 +233,23 @@ mod tests {
                 both,
             ),
             ("request (9000 tokens) exceeds the available context size (8192 tokens)", both),
+            (
+                "This model's maximum prompt length is 8192 but the request contains 9000 tokens.",
+                both,
+            ),
+            (
+                "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+                both,
+            ),
+            ("Your request exceeded model token limit: 8192 (requested: 9000)", both),
+            ("prompt token count of 9000 exceeds the limit of 8192", both),
+            ("prompt tokens (9000) exceed model maximum (8192)", both),
+            ("Current length is 9000 while limit is 8192", both),
+            ("`inputs` tokens + `max_new_tokens` must be <= 8192.", (Some(8192), None)),
+            ("Please reduce the length of the messages or completion.", (None, None)),
+            ("The number of tokens to keep is greater than the context length.", (None, None)),
+            ("invalid params, context window exceeds limit", (None, None)),
+            ("Prompt exceeds max length", (None, None)),
             ("Range of input length should be [1, 8192]", (Some(8192), None)),
             ("the input length exceeds the context length", (None, None)),
         ] {

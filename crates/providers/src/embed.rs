@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::network::Network;
 use crate::retry::Attempts;
-use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error, transport};
+use crate::{Endpoint, Operation, ProviderError, ProviderErrorKind, api_error, transport};
 
 /// The body of a response from `/embeddings`.
 #[derive(Deserialize)]
@@ -29,7 +29,7 @@ impl Endpoint {
     /// Embeds `texts` in one request, and returns their vectors in the same order.
     pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, ProviderError> {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"});
-        let url = self.url(&["embeddings"]);
+        let url = self.operation_url(Operation::Embeddings, model);
         let body = Bytes::from(body.to_string());
         let endpoint = self.clone();
         let expected = texts.len();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use cuecard_core::{Api, Code, Diagnostic};
@@ -10,11 +11,19 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret as _, SecretString};
 
+use crate::{Cloud, Host};
+
 /// The default timeout, which matches the official SDKs.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// The API version that Anthropic's documentation describes. A header in settings overrides it.
-const ANTHROPIC_VERSION: &str = "2023-06-01";
+/// The API version that Anthropic's documentation describes. A header in settings or from a client overrides it.
+pub(crate) const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+/// Only secrets of at least this length are redacted from responses. Shorter ones could match ordinary text.
+pub(crate) const MIN_RESPONSE_SECRET_BYTES: usize = 16;
+
+/// The headers that hold an API key or a token.
+const KEY_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 
 /// A provider's address and credentials. Its `Debug` output shows neither keys nor headers.
 #[derive(Clone)]
@@ -23,6 +32,10 @@ pub struct Endpoint {
     name: String,
     pub(crate) api: Api,
     base_url: Url,
+    /// How the provider lays out its API. Set it before the API key.
+    pub host: Host,
+    /// The cloud platform whose credentials authorize each request, if there is no key.
+    pub cloud: Option<Cloud>,
     pub(crate) headers: HeaderMap,
     /// Credentials that must be redacted if a response echoes them.
     secrets: Vec<SecretString>,
@@ -52,7 +65,7 @@ impl Endpoint {
         let keys_in_query = base_url.query_pairs().filter(|(name, _)| is_key(&name.to_lowercase()));
         let secrets_in_url =
             keys_in_query.map(|(_, value)| value).chain(base_url.password().map(Cow::from));
-        let endpoint = Self {
+        Ok(Self {
             name: name.to_owned(),
             api,
             secrets: secrets_in_url.map(|secret| secret.as_ref().into()).collect(),
@@ -60,35 +73,51 @@ impl Endpoint {
             headers: HeaderMap::new(),
             timeout: DEFAULT_TIMEOUT,
             retries: None,
-        };
-        match api {
-            Api::Anthropic => endpoint.set_header("anthropic-version", ANTHROPIC_VERSION),
-            _ => Ok(endpoint),
-        }
+            host: Host::Standard,
+            cloud: None,
+        })
     }
 
     /// Returns a hash of the API, the base URL and the headers: everything except the body that can affect
     /// which model responds. API key headers are excluded, so rotating a key does not change the hash.
     pub fn fingerprint(&self) -> String {
-        let is_key = |name: &str| matches!(name, "authorization" | "x-api-key" | "x-goog-api-key");
+        let is_key = |name: &str| KEY_HEADERS.contains(&name);
         let headers: BTreeSet<_> = self
             .headers
             .iter()
             .filter(|(name, _)| !is_key(name.as_str()))
             .map(|(name, value)| (name.as_str(), value.as_bytes()))
             .collect();
-        cuecard_core::Digest::of(format!("{:?} {} {headers:?}", self.api, self.base_url))
+        let host =
+            if self.host == Host::Standard { String::new() } else { format!(" {:?}", self.host) };
+        cuecard_core::Digest::of(format!("{:?} {} {headers:?}{host}", self.api, self.base_url))
     }
 
     /// Sets the API key, in the header that the provider's API expects.
     pub fn with_api_key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
         let key = key.expose_secret().trim();
         self.secrets.push(key.into());
-        match self.api {
-            Api::Anthropic => self.set_header("x-api-key", key),
-            Api::Gemini => self.set_header("x-goog-api-key", key),
+        match (&self.host, self.api) {
+            (Host::Azure { .. }, _) => self.set_header("api-key", key),
+            (Host::Standard, Api::Anthropic) => self.set_header("x-api-key", key),
+            (_, Api::Gemini) => self.set_header("x-goog-api-key", key),
             _ => self.set_header("authorization", &format!("Bearer {key}")),
         }
+    }
+
+    /// Returns whether requests would reach a server on this machine that listens on `address`.
+    pub fn is_served_by(&self, address: SocketAddr) -> bool {
+        let host = self.base_url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let host = if host == "localhost" { "127.0.0.1" } else { host };
+        let is_listening =
+            |ip: IpAddr| ip == address.ip() || (ip.is_loopback() && address.ip().is_unspecified());
+        self.base_url.port_or_known_default() == Some(address.port())
+            && host.parse().is_ok_and(is_listening)
+    }
+
+    /// Returns whether any header holds an API key or a token.
+    pub fn has_key(&self) -> bool {
+        KEY_HEADERS.iter().any(|name| self.headers.contains_key(*name))
     }
 
     /// Sets a custom header, replacing any existing header with that name.
@@ -123,7 +152,7 @@ impl Endpoint {
     /// users write the base URL both with and without the API version.
     pub(crate) fn url(&self, path: &[&str]) -> Url {
         let last = self.base_url.path().trim_end_matches('/').rsplit('/').next();
-        let is_repeated = path.first().copied() == last;
+        let is_repeated = !path.is_empty() && path.first().copied() == last;
         let mut url = self.base_url.clone();
         if let Ok(mut parts) = url.path_segments_mut() {
             parts.pop_if_empty().extend(&path[usize::from(is_repeated)..]);
@@ -142,6 +171,14 @@ impl Endpoint {
         let prefixes =
             secrets.flat_map(|secret| secret.char_indices().map(|(end, _)| &secret[..end]));
         prefixes.filter(|prefix| text.ends_with(prefix)).map(str::len).max().unwrap_or(0)
+    }
+
+    /// Redacts the secrets in the `text` of a response.
+    pub(crate) fn redact_response(&self, text: String) -> String {
+        match self.redact(&text, MIN_RESPONSE_SECRET_BYTES) {
+            Cow::Owned(redacted) => redacted,
+            Cow::Borrowed(_) => text,
+        }
     }
 
     /// Replaces each secret of at least `min_length` bytes with `[key]`. Shorter keys, such as the `ollama` or

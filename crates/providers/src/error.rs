@@ -46,6 +46,8 @@ pub enum ProviderErrorKind {
     Timeout(Duration),
     /// The API key is missing, invalid or not authorized for the request.
     Credentials,
+    /// A cloud vendor's library could not provide credentials.
+    NoCredentials,
     /// The rate limit was exceeded.
     RateLimit,
     /// The account's credit or daily quota is exhausted.
@@ -88,6 +90,11 @@ impl ProviderError {
         }
     }
 
+    /// Returns the provider's own message.
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+
     /// Describes the failure without the provider's message, which may quote the request.
     pub fn summary(&self) -> String {
         Self { detail: String::new(), ..self.clone() }.to_string()
@@ -117,6 +124,9 @@ impl ProviderError {
             }
             (ProviderErrorKind::Credentials, _) => {
                 "check that the provider's API key is valid and has access to this model"
+            }
+            (ProviderErrorKind::NoCredentials, _) => {
+                "sign in with the cloud platform's command-line tool, or set the provider's API key"
             }
             (ProviderErrorKind::Quota, _) => {
                 "check the account's billing and limits, or set a `fallback` model"
@@ -150,6 +160,9 @@ impl fmt::Display for ProviderError {
                 write!(f, "timed out: no data received for {} s", waited.as_secs_f64())
             }
             ProviderErrorKind::Credentials => write!(f, "rejected the API key"),
+            ProviderErrorKind::NoCredentials => {
+                write!(f, "needs credentials, and none could be loaded")
+            }
             ProviderErrorKind::RateLimit => write!(f, "reported that the rate limit was exceeded"),
             ProviderErrorKind::Quota => write!(f, "reported that the quota is exhausted"),
             ProviderErrorKind::Unavailable => write!(f, "had a server error or is overloaded"),
@@ -185,7 +198,7 @@ impl From<&ProviderError> for Diagnostic {
         let code = match failure.kind {
             ProviderErrorKind::Unreachable => Code::ProviderUnreachable,
             ProviderErrorKind::Timeout(_) => Code::ProviderTimeout,
-            ProviderErrorKind::Credentials => Code::ProviderKey,
+            ProviderErrorKind::Credentials | ProviderErrorKind::NoCredentials => Code::ProviderKey,
             ProviderErrorKind::RateLimit => Code::ProviderRateLimit,
             ProviderErrorKind::Quota => Code::ProviderQuota,
             ProviderErrorKind::Unavailable => Code::ProviderUnavailable,

@@ -16,7 +16,10 @@ impl Endpoint {
             loop {
                 // The hub redirects large files to its storage host. The API key is not sent to that host.
                 let request = network.client(&url, true)?.get(url.clone());
-                let response = async { transport::read_text(endpoint.send(request).await?).await };
+                let response = async {
+                    let response = request.headers(endpoint.headers.clone()).send().await?;
+                    transport::read_text(endpoint.check_status(response).await?).await
+                };
                 match endpoint.with_timeout(Instant::now(), response).await {
                     Ok(text) => return Ok(Some(text)),
                     Err(failure) if failure.status == Some(404) => return Ok(None),

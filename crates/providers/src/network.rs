@@ -4,7 +4,6 @@
 //! request from inside another runtime, and share connections with all other callers.
 
 use std::cell::Cell;
-use std::io;
 use std::net::IpAddr;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -43,7 +42,7 @@ pub(crate) struct Network {
 impl Network {
     /// Returns the network for this process, starting it on first use. A forked process does not inherit its
     /// parent's threads, so it starts a new one.
-    fn get() -> io::Result<&'static Self> {
+    pub(crate) fn get() -> Result<&'static Self, ProviderError> {
         static CURRENT: Mutex<Option<&Network>> = Mutex::new(None);
         let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
         let process_id = std::process::id();
@@ -53,8 +52,9 @@ impl Network {
             return Ok(network);
         }
         let mut builder = Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).thread_name("cuecard-network").enable_all().build();
         let runtime =
-            builder.worker_threads(1).thread_name("cuecard-network").enable_all().build()?;
+            runtime.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;
         let network = Self { process_id, runtime, clients: Default::default() };
         Ok(current.insert(Box::leak(Box::new(network))))
     }
@@ -77,16 +77,14 @@ impl Network {
             AbortOnDropHandle::new(task)
         });
         async {
-            let task =
-                task.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;
-            task.await.unwrap_or_else(|panic| {
+            task?.await.unwrap_or_else(|panic| {
                 Err(ProviderError::new(ProviderErrorKind::Malformed, panic))
             })
         }
     }
 
     /// Returns the runtime, whose pool of blocking threads is available to callers on any executor.
-    pub(crate) fn runtime() -> io::Result<&'static Runtime> {
+    pub(crate) fn runtime() -> Result<&'static Runtime, ProviderError> {
         Ok(&Self::get()?.runtime)
     }
 

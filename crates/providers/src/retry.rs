@@ -34,7 +34,7 @@ fn retry_policy(endpoint: &Endpoint) -> RetryPolicy {
             max_backoff: Duration::from_secs(60),
             ..default
         },
-        Api::OpenAi | Api::Compatible | Api::DashScope => default,
+        Api::OpenAi | Api::Responses | Api::Compatible | Api::DashScope => default,
     }
 }
 
@@ -46,6 +46,7 @@ fn is_retryable(api: Api, failure: &ProviderError) -> bool {
         | ProviderErrorKind::ContextOverflow(_)
         | ProviderErrorKind::Cancelled => return false,
         ProviderErrorKind::Credentials
+        | ProviderErrorKind::NoCredentials
         | ProviderErrorKind::Rejected
         | ProviderErrorKind::Malformed => false,
         ProviderErrorKind::Unavailable if api == Api::Gemini => {

@@ -1,10 +1,12 @@
 //! Sends one HTTP request, with limits on time and response size.
 
 use bytes::Bytes;
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{RequestBuilder, Response, Url};
+use cuecard_core::Api;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Response, Url};
 use tokio::time::Instant;
 
+use crate::endpoint::ANTHROPIC_VERSION;
 use crate::network::Network;
 use crate::{Endpoint, ProviderError, ProviderErrorKind, api_error};
 
@@ -31,20 +33,42 @@ impl Endpoint {
         tokio::time::timeout(remaining, work).await.unwrap_or_else(timed_out)
     }
 
-    /// Posts the JSON `body` to `url`, without following redirects.
+    /// Posts the JSON `body` to `url`, without following redirects. A non-2xx status becomes a [`ProviderError`].
     pub(crate) async fn post(
         &self,
         network: &Network,
         url: &Url,
         body: &Bytes,
     ) -> Result<Response, ProviderError> {
-        let request = network.client(url, false)?.post(url.clone());
-        self.send(request.header(CONTENT_TYPE, "application/json").body(body.clone())).await
+        self.check_status(self.post_with_headers(network, url, body, HeaderMap::new()).await?).await
     }
 
-    /// Sends `request` with the endpoint's headers. A non-2xx status becomes a [`ProviderError`].
-    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, ProviderError> {
-        let response = request.headers(self.headers.clone()).send().await?;
+    /// Posts the JSON `body` to `url` with `headers` and the endpoint's own, and returns any response.
+    pub(crate) async fn post_with_headers(
+        &self,
+        network: &Network,
+        url: &Url,
+        body: &Bytes,
+        mut headers: HeaderMap,
+    ) -> Result<Response, ProviderError> {
+        headers.extend(self.headers.clone());
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if self.api == Api::Anthropic {
+            headers
+                .entry("anthropic-version")
+                .or_insert(HeaderValue::from_static(ANTHROPIC_VERSION));
+        }
+        let body = self.adapt_to_host(body, &mut headers)?;
+        let client = network.client(url, false)?;
+        let mut request = client.post(url.clone()).headers(headers).body(body).build()?;
+        if let Some(cloud) = &self.cloud {
+            request = cloud.authorize(request).await?;
+        }
+        Ok(client.execute(request).await?)
+    }
+
+    /// Returns `response` if its status is 2xx, and otherwise the error that it reports.
+    pub(crate) async fn check_status(&self, response: Response) -> Result<Response, ProviderError> {
         if response.status().is_success() {
             return Ok(response);
         }

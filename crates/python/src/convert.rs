@@ -122,6 +122,7 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
         match name.cast::<PyString>()?.to_str()? {
             "model" => options.model = value.extract()?,
             "fallback" => options.fallback = value.extract()?,
+            "api" => options.api = Some(pythonize::depythonize(&value)?),
             "window" => options.window = value.extract()?,
             "reserve" => options.reserve = value.extract()?,
             "grants" => options.grants = value.extract()?,

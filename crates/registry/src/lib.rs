@@ -29,7 +29,7 @@ mod versions;
 pub use self::auth::SESSION_TTL;
 pub use self::calls::{
     Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
-    FeedbackTarget, reserve_call_id,
+    FeedbackTarget, ForwardedCall, reserve_call_id,
 };
 pub use self::experiments::{ArmReport, Observation, ObservationCounts, Report, Snapshot};
 pub use self::model::{

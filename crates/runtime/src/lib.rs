@@ -28,8 +28,8 @@ pub use self::compile::{
     SpanOrigin, TextSpan, find_field,
 };
 pub use self::config::{
-    Attribution, Embedder, Embeddings, Models, Name, Options, Progress, Provider, Recording,
-    Settings, WarningListener, is_path,
+    Attribution, Embedder, Embeddings, GatewaySettings, Models, Name, Options, Progress, Provider,
+    Recording, Settings, WarningListener, is_path,
 };
 pub use self::files::{disk, fork};
 pub use self::json::{json_span, with_exact_numbers};
@@ -39,10 +39,10 @@ pub use self::redact::Redactor;
 #[cfg(feature = "providers")]
 pub use self::response::{Call, Citation, Reply, RunError, StepReply, UsageSummary};
 #[cfg(feature = "providers")]
-pub use self::run::{RunResult, TextCallback, all_items_fit};
-pub use self::runtime::Runtime;
+pub use self::run::{RunResult, TextCallback, all_items_fit, min_text_tokens};
 #[cfg(feature = "providers")]
 pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome};
+pub use self::runtime::{CatalogUpdate, Runtime};
 
 /// The result of an operation that can fail with diagnostics.
 pub type Result<T, E = cuecard_core::Error> = std::result::Result<T, E>;

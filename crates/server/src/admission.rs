@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream};
 use axum::extract::Request;
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 use cuecard::keys::{Key, KeyRole};
 use cuecard::{Code, Engine};
 use cuecard_core::{Reservation, format_count};
@@ -14,7 +14,7 @@ use futures_util::StreamExt as _;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::credentials::{bearer_token, session_token};
+use crate::credentials::{api_keys, session_token};
 use crate::error::ApiError;
 use crate::log::LoggedKey;
 use crate::{App, Limits};
@@ -62,7 +62,7 @@ pub(crate) struct AdmittedRequest {
     pub(crate) deadline: Instant,
     /// The permit and the memory are held until the work ends, even if the client disconnects first.
     pub(crate) permit: OwnedSemaphorePermit,
-    pub(crate) memory: Reservation,
+    pub(crate) memory: Arc<Reservation>,
 }
 
 impl App {
@@ -74,6 +74,16 @@ impl App {
         }
         let secret = secret.to_owned();
         self.read_database(move |engine| engine.authenticate(&secret)).await
+    }
+
+    /// Returns the first valid API key in `headers`. Anthropic's SDKs send two if their environment has another.
+    async fn first_valid_key(&self, headers: &HeaderMap) -> Result<Option<Arc<Key>>, ApiError> {
+        for secret in api_keys(headers) {
+            if let Some(key) = self.key_for_secret(secret).await? {
+                return Ok(Some(key));
+            }
+        }
+        Ok(None)
     }
 
     /// Runs a short database read on a blocking thread.
@@ -92,14 +102,15 @@ impl App {
         head: &Parts,
         role: KeyRole,
     ) -> Result<Arc<Key>, ApiError> {
-        let key = match (bearer_token(&head.headers), session_token(&head.method, &head.headers)?) {
-            (Some(secret), _) => self.key_for_secret(secret).await?,
-            (None, Some(token)) => {
-                let token = token.to_owned();
-                self.read_database(move |engine| engine.signed_in(&token)).await?
-            }
-            (None, None) => None,
-        };
+        let key =
+            match (api_keys(&head.headers).next(), session_token(&head.method, &head.headers)?) {
+                (Some(_), _) => self.first_valid_key(&head.headers).await?,
+                (None, Some(token)) => {
+                    let token = token.to_owned();
+                    self.read_database(move |engine| engine.signed_in(&token)).await?
+                }
+                (None, None) => None,
+            };
         match key {
             Some(key) if key.role >= role => Ok(key),
             Some(key) => Err(ApiError::new(
@@ -108,7 +119,7 @@ impl App {
             )),
             None => Err(ApiError::new(
                 Code::Unauthorized,
-                "missing, invalid or revoked API key; send a valid key as `Authorization: Bearer KEY`",
+                "missing, invalid or revoked API key; send a valid key as `Authorization: Bearer KEY` or `x-api-key: KEY`",
             )),
         }
     }
@@ -136,7 +147,14 @@ impl App {
         let body = timeout_at(deadline, self.read_body(body, content_length, &memory))
             .await
             .map_err(timed_out)??;
-        Ok(AdmittedRequest { key, body, app: self.clone(), deadline, permit, memory })
+        Ok(AdmittedRequest {
+            key,
+            body,
+            app: self.clone(),
+            deadline,
+            permit,
+            memory: memory.into(),
+        })
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {

@@ -1,4 +1,4 @@
-//! Reads a request's credentials: a bearer API key, or the console's session cookie.
+//! Reads a request's credentials: an API key, or the console's session cookie.
 //!
 //! Browsers also send cookies with cross-site requests. To prevent cross-site request forgery, the cookie can
 //! authorize a change only together with the console's custom header. Another site cannot make a browser send
@@ -8,6 +8,12 @@ use axum::http::{HeaderMap, Method, header};
 use cuecard::Code;
 
 use crate::error::ApiError;
+
+/// Returns the API keys in the `Authorization` header and in Anthropic's `x-api-key` header.
+pub(crate) fn api_keys(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let from_header = headers.get("x-api-key").and_then(|key| key.to_str().ok());
+    bearer_token(headers).into_iter().chain(from_header.map(str::trim))
+}
 
 /// Returns the API key in the `Authorization` header.
 pub(crate) fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -40,7 +46,7 @@ pub(crate) fn session_token<'a>(
     method: &Method,
     headers: &'a HeaderMap,
 ) -> Result<Option<&'a str>, ApiError> {
-    let token = if bearer_token(headers).is_none() {
+    let token = if api_keys(headers).next().is_none() {
         cookie(headers, &session_cookie_name(headers))
     } else {
         None

@@ -4,9 +4,13 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cuecard::{Code, Diagnostic, Error};
 use cuecard_api::OperationError;
+use cuecard_gateway::ClientApi;
 use serde_json::{Value, json};
 
 use crate::response::{LogFields, json_response};
+
+/// The header through which OpenAI's and Anthropic's SDKs are told whether to retry.
+const SHOULD_RETRY: &str = "x-should-retry";
 
 /// An error that a handler returns to the client.
 pub(crate) struct ApiError(OperationError);
@@ -40,32 +44,38 @@ impl ApiError {
             .expect("each class has a valid status")
     }
 
-    /// Returns the command line's JSON error, plus the `type` field that OpenAI clients expect. Those clients
+    /// Returns the command line's JSON error, plus the fields that clients of `api` expect. Those clients
     /// show only `message`, so any hint that is not specific to the command line is appended to it.
-    pub(crate) fn body(&self) -> Value {
-        let mut body = json!(self.0);
-        let error_type =
-            if self.status().is_server_error() { "server_error" } else { "invalid_request_error" };
-        body["error"]["type"] = error_type.into();
+    pub(crate) fn body(&self, api: ClientApi) -> Value {
+        let mut body = api.error_body(self.status(), json!(self.0));
         let first = self.error().first();
         if let Some(hint) = first.general_hint() {
             body["error"]["message"] = format!("{} (hint: {hint})", first.message).into();
         }
         body
     }
-}
 
-impl IntoResponse for ApiError {
-    fn into_response(self) -> Response {
+    /// Returns the response for a client of `api`.
+    pub(crate) fn into_response_for(self, api: ClientApi) -> Response {
+        let is_forwarded = matches!(self.0, OperationError::Plain(_));
+        let mut response = self.into_response_with(api);
+        if is_forwarded {
+            // The gateway does not retry a forwarded request, so the client's own rules apply.
+            response.headers_mut().remove(SHOULD_RETRY);
+        }
+        response
+    }
+
+    fn into_response_with(self, api: ClientApi) -> Response {
         let status = self.status();
         let code = self.error().first().code;
-        let mut response = (status, json_response(self.body().to_string())).into_response();
+        let mut response = (status, json_response(self.body(api).to_string())).into_response();
         let extra_header = match code {
             Code::Unauthorized => Some((header::WWW_AUTHENTICATE, "Bearer")),
             Code::TooBusy | Code::StoreFailed => Some((header::RETRY_AFTER, "1")),
             // The provider call has already been retried as often as its settings allow.
             _ if code.class().is_provider() => {
-                Some((header::HeaderName::from_static("x-should-retry"), "false"))
+                Some((header::HeaderName::from_static(SHOULD_RETRY), "false"))
             }
             _ => None,
         };
@@ -80,5 +90,11 @@ impl IntoResponse for ApiError {
         }
         response.extensions_mut().insert(LogFields { error: Some(code), ..LogFields::default() });
         response
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        self.into_response_with(ClientApi::Chat)
     }
 }

@@ -61,7 +61,7 @@ impl AdmittedRequest {
                 Ok(()) => work(app, body, caller).await,
                 Err(error) => Err(error.into()),
             };
-            drop(memory);
+            memory.release();
             drop(permit);
             // Sending fails only if the client has disconnected.
             drop(sender.send(outcome));

@@ -1,4 +1,4 @@
-//! cuecard over HTTP: OpenAI-compatible chat completions in which the model is a prompt, a REST API and
+//! cuecard over HTTP: OpenAI's and Anthropic's APIs for prompts and models, a REST API and
 //! a web console.
 //!
 //! This crate checks API keys, enforces limits and converts requests and responses. All other logic is in
@@ -11,15 +11,16 @@
 //! ```
 
 mod admission;
-mod chat;
 mod console;
 mod credentials;
 mod demo;
 mod error;
 mod events;
+mod gateway;
 mod job;
 mod listen;
 mod log;
+mod models;
 mod monitoring;
 mod openapi;
 mod response;
@@ -30,10 +31,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::routing::{get, post};
+use axum::routing::get;
 use cuecard::keys::IssuedKey;
 use cuecard::{Code, Diagnostic, Engine, Error, Result, Settings};
 use cuecard_core::{MemoryBudget, MemoryLimit};
+use cuecard_gateway::Gateway;
 
 use self::admission::ConcurrencyLimiter;
 use self::console::Uploads;
@@ -59,14 +61,15 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        // A file at the 64 MB limit fits when encoded as base64. OpenAI's clients time out after ten minutes.
-        Self { body_bytes: 96 << 20, time: Duration::from_secs(600), concurrency: 512 }
+        // A file at the 64 MB limit fits when encoded as base64. A reasoning model may stream for many minutes.
+        Self { body_bytes: 96 << 20, time: Duration::from_secs(3600), concurrency: 2048 }
     }
 }
 
 /// The state that all requests share.
 struct App {
     engine: Engine,
+    gateway: Gateway,
     limits: Limits,
     limiter: ConcurrencyLimiter,
     metrics: Metrics,
@@ -110,6 +113,9 @@ impl Server {
         settings.confined = true;
         settings.calls.batched = true;
         let engine = Engine::new(settings);
+        let own_address =
+            listener.local_addr().map_err(|error| io_error("find the address", &error))?;
+        let gateway = Gateway::new(engine.as_ref().registry().clone(), own_address)?;
         let memory = MemoryBudget::process();
         memory.set(MemoryLimit { max_wait: MEMORY_WAIT, ..memory.limit() });
         let first_key = engine.first_key()?;
@@ -125,6 +131,7 @@ impl Server {
             first_key,
             app: Arc::new(App {
                 engine,
+                gateway,
                 limits,
                 limiter: ConcurrencyLimiter::new(limits),
                 metrics: Metrics::default(),
@@ -142,6 +149,7 @@ impl Server {
     /// Serves until the process is interrupted or terminated, then lets in-flight requests finish and writes
     /// their call records.
     pub fn run(self) -> Result<()> {
+        listen::raise_open_file_limit();
         let engine = self.app.engine.clone();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         // Each request can get a blocking thread, so that a large file or a slow database delays no other request.
@@ -160,9 +168,9 @@ impl Server {
 fn router(app: Arc<App>) -> Router {
     rest::routes()
         .merge(console::routes())
-        .route("/v1/chat/completions", post(chat::completions))
-        .route("/v1/models", get(chat::models))
-        .route("/v1/models/{*id}", get(chat::model))
+        .merge(gateway::routes())
+        .route("/v1/models", get(models::models))
+        .route("/v1/models/{*id}", get(models::model))
         .route("/openapi.json", get(async || json_response(openapi::document().to_string())))
         .route("/healthz", get(monitoring::health))
         .route("/metrics", get(monitoring::metrics))

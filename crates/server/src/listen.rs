@@ -18,6 +18,24 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a connection may take to send complete headers. Load balancers drop idle ones after 60 seconds.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
 
+/// The most that a connection buffers, which also limits the size of its headers. By default, each connection would
+/// keep up to 400 KB after it has read a large request.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Lets the process open as many files as the system allows. Each stream needs two sockets, and the usual limit is 1,024.
+pub(crate) fn raise_open_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        /// macOS reports no maximum, but rejects more than this.
+        const FALLBACK: u64 = 10_240;
+        let limit = getrlimit(Resource::Nofile);
+        let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(FALLBACK)));
+        // If this fails, the server still works within the old limit.
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).unwrap_or_default();
+    }
+}
+
 /// Serves `router`. This replaces `axum::serve`, which has no timeout for request headers.
 pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
@@ -26,7 +44,7 @@ pub(crate) async fn serve(listener: std::net::TcpListener, router: Router) -> st
     let mut listener = TcpListener::from_std(listener)?;
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(BUFFER_BYTES);
     tracing::info!(event = "listening", url = format!("http://{address}"));
     while let Either::Left(((socket, _), _)) =
         select(pin!(Listener::accept(&mut listener)), &mut shutdown).await

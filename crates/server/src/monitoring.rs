@@ -9,8 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
 use cuecard::keys::KeyRole;
-use cuecard::reply::UsageSummary;
-use cuecard_core::MemoryBudget;
+use cuecard_core::{MemoryBudget, Usage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -56,14 +55,13 @@ impl Metrics {
         self.seconds.get_or_create(&vec![("route", route)]).observe(seconds);
     }
 
-    pub(crate) fn record_usage(&self, summary: &UsageSummary) {
-        for (kind, tokens) in [
-            ("prompt", summary.usage.prompt_tokens),
-            ("completion", summary.usage.completion_tokens),
-        ] {
+    pub(crate) fn record_usage(&self, usage: Usage, cost: Option<f64>) {
+        for (kind, tokens) in
+            [("prompt", usage.prompt_tokens), ("completion", usage.completion_tokens)]
+        {
             self.tokens.get_or_create(&vec![("kind", kind.to_owned())]).inc_by(tokens as u64);
         }
-        self.dollars.inc_by(summary.cost.unwrap_or(0.0));
+        self.dollars.inc_by(cost.unwrap_or(0.0));
     }
 }
 
@@ -97,10 +95,14 @@ pub(crate) async fn metrics(
         "Time until the response headers are ready",
         metrics.seconds.clone(),
     );
-    registry.register("chat_tokens", "Tokens of chat completions", metrics.tokens.clone());
+    registry.register(
+        "chat_tokens",
+        "Tokens of calls through the model APIs",
+        metrics.tokens.clone(),
+    );
     registry.register(
         "chat_dollars",
-        "Cost of chat completions, for models with a known price",
+        "Cost of calls through the model APIs, for models with a known price",
         metrics.dollars.clone(),
     );
     for (name, help, value) in [

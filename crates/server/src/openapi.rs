@@ -2,7 +2,8 @@
 
 use cuecard::Engine;
 use cuecard::keys::KeyRole;
-use cuecard_api::{ChatRequest, JsonOperation, Method, Route, schema_of};
+use cuecard_api::{JsonOperation, Method, Route, schema_of};
+use cuecard_gateway::{ChatRequest, ClientApi};
 use serde_json::{Value, json};
 
 /// Builds the `content` object of a JSON body that matches `schema`.
@@ -57,6 +58,22 @@ fn describe_route(name: &str, Route { method, path, role }: Route, mut schema: V
     route
 }
 
+/// Returns the name and the request schema of `api`. Its vendor documents the other fields.
+fn model_api_schema(api: ClientApi) -> (&'static str, Value) {
+    let (name, description) = match api {
+        ClientApi::Chat => return ("chat", schema_of::<ChatRequest>().to_value()),
+        ClientApi::Responses => ("responses", "A request to OpenAI's Responses API."),
+        ClientApi::Messages => ("messages", "A request to Anthropic's Messages API."),
+        ClientApi::CountTokens => ("count_tokens", "Count the tokens of a Messages request."),
+        ClientApi::Embeddings => ("embeddings", "A request to OpenAI's embeddings API."),
+    };
+    let properties = json!({"model": {"type": "string"}});
+    (
+        name,
+        json!({"description": description, "type": "object", "required": ["model"], "properties": properties}),
+    )
+}
+
 /// Builds the document that is served at `/openapi.json`.
 pub(crate) fn document() -> Value {
     let mut paths = json!({});
@@ -70,8 +87,10 @@ pub(crate) fn document() -> Value {
         paths[route.path][method] = describe_route(name, route, schema);
     };
     let string_schema = json!({"type": "string"});
-    let chat = Route::new(Method::Post, "/v1/chat/completions", KeyRole::Client);
-    add("chat", chat, schema_of::<ChatRequest>().to_value());
+    for api in ClientApi::ALL {
+        let (name, schema) = model_api_schema(api);
+        add(name, Route::new(Method::Post, api.path(), KeyRole::Client), schema);
+    }
     let schema = json!({"description": "List the prompts in the format of OpenAI's model list."});
     add("models", Route::new(Method::Get, "/v1/models", KeyRole::Client), schema);
     let schema = json!({
@@ -85,10 +104,12 @@ pub(crate) fn document() -> Value {
             add(operation.name, route, operation.schema());
         }
     }
-    paths[chat.path]["post"]["responses"]["200"] = json!({
-        "description": "An OpenAI chat completion, or a stream of its chunks",
-        "content": {"application/json": {}, "text/event-stream": {}},
-    });
+    for api in ClientApi::ALL {
+        paths[api.path()]["post"]["responses"]["200"] = json!({
+            "description": "The response in the format of the vendor's API, or a stream of its events",
+            "content": {"application/json": {}, "text/event-stream": {}},
+        });
+    }
     let error = json!({
         "type": "object",
         "required": ["code", "message"],
@@ -97,10 +118,10 @@ pub(crate) fn document() -> Value {
     json!({
         "openapi": "3.1.0",
         "info": {"title": "cuecard", "version": env!("CARGO_PKG_VERSION")},
-        "security": [{"key": []}],
+        "security": [{"key": []}, {"keyHeader": []}],
         "paths": paths,
         "components": {
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}, "keyHeader": {"type": "apiKey", "in": "header", "name": "x-api-key"}},
             "schemas": {"Error": {"type": "object", "required": ["error"], "properties": {"error": error}}},
         },
     })

@@ -1,8 +1,10 @@
 //! Queries for the call log, the request and response text of calls, and feedback.
 
-use crate::schema::{CALLS, FEEDBACK, TEXTS};
+use std::collections::BTreeMap;
+
+use crate::schema::{CALLS, FEEDBACK, RESPONSES, TEXTS};
 use crate::transaction::{OnConflict, values};
-use crate::{Result, Transaction};
+use crate::{Result, Transaction, migration};
 
 /// A recorded call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,6 +82,26 @@ impl Transaction {
             .into_iter()
             .map(|(id, prompt, unit, detail)| CallRow { id, prompt, unit, detail })
             .collect())
+    }
+
+    /// Stores pairs of a provider's response ID and a call's ID. If a provider repeats an ID, the last pair wins.
+    pub fn put_response_ids<'a>(
+        &mut self,
+        pairs: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<()> {
+        // PostgreSQL rejects a statement that writes the same key twice.
+        let rows: Vec<_> =
+            BTreeMap::from_iter(pairs).into_iter().map(|(id, call)| values![id, call]).collect();
+        self.insert(&RESPONSES, &rows, OnConflict::Replace)
+    }
+
+    /// Returns the ID of the call whose response has the provider's ID `response_id`.
+    pub fn call_of_response(&mut self, response_id: &str) -> Result<Option<String>> {
+        if !migration::has_response_ids(self)? {
+            return Ok(None);
+        }
+        let sql = "SELECT call FROM cuecard_responses WHERE id = $1";
+        Ok(self.query(sql, &values![response_id])?.pop().map(|(call,)| call))
     }
 
     /// Stores the request and response text of a call, as JSON, until `expires_at`.

@@ -8,8 +8,11 @@ use crate::transaction::values;
 use crate::{Location, Lock, Result, Store, Transaction};
 
 /// The migration at index N upgrades the schema from version N to N + 1.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("../migrations/1.sql"),
+    include_str!("../migrations/2.sql"),
+    include_str!("../migrations/3.sql"),
+];
 
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
@@ -48,6 +51,11 @@ pub(crate) fn schema_version(transaction: &mut Transaction) -> Result<Option<i64
     let row = transaction.query("SELECT version FROM cuecard_store", &[])?.pop();
     let (version,) = row.ok_or_else(|| database_error("the schema version is missing"))?;
     check_version(version, &transaction.location().to_string()).map(Some)
+}
+
+/// Returns whether the store has the table of response IDs. A read-only store may be too old to have it.
+pub(crate) fn has_response_ids(transaction: &mut Transaction) -> Result<bool> {
+    Ok(schema_version(transaction)? >= Some(3))
 }
 
 /// Migrates a store from its `stored_version` to the current one. A read-only store is left

@@ -83,6 +83,9 @@ pub(crate) const CALLS: Table = Table {
     columns: &[("id", Text), ("prompt", Text), ("unit", Text), ("detail", Text)],
     key_len: 1,
 };
+/// The call that each provider's response ID belongs to.
+pub(crate) const RESPONSES: Table =
+    Table { name: "responses", columns: &[("id", Text), ("call", Text)], key_len: 1 };
 /// The masked request and response text of calls.
 pub(crate) const TEXTS: Table = Table {
     name: "texts",
@@ -125,7 +128,7 @@ pub(crate) const REPLIES: Table = Table {
 };
 
 /// The tables that are included in an export.
-pub(crate) const EXPORTED_TABLES: [&Table; 13] = [
+pub(crate) const EXPORTED_TABLES: [&Table; 14] = [
     &VERSIONS,
     &LABELS,
     &EVENTS,
@@ -134,6 +137,7 @@ pub(crate) const EXPORTED_TABLES: [&Table; 13] = [
     &SNAPSHOTS,
     &FEEDBACK,
     &CALLS,
+    &RESPONSES,
     &TEXTS,
     &EVALS,
     &RESULTS,

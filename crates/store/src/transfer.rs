@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::row::Row;
-use crate::schema::{ColumnType, EXPORTED_TABLES, TEXTS, Table};
+use crate::schema::{ColumnType, EXPORTED_TABLES, RESPONSES, TEXTS, Table};
 use crate::transaction::{BATCH_SIZE, OnConflict};
 use crate::{Lock, Result, Store, Transaction, migration};
 
@@ -31,6 +31,9 @@ impl Store {
         let mut row_count = 0;
         write_line(out, &Line::Header { cuecard_store: migration::VERSION })?;
         for table in EXPORTED_TABLES {
+            if table.name == RESPONSES.name && !migration::has_response_ids(&mut transaction)? {
+                continue;
+            }
             let names = table.column_names();
             let can_expire = table.name == TEXTS.name;
             let sql = format!(

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use cuecard_core::conversation::{Block, BlockKind, Blocks, Extra, Message, Response};
+use cuecard_core::conversation::{Block, BlockKind, Blocks, Extra, Message, Protocol, Response};
 use cuecard_core::{Role, Stop, Usage};
+use serde_json::Value;
 
 use crate::event::{Event, text_of, text_of_mut};
 
@@ -12,6 +13,8 @@ use crate::event::{Event, text_of, text_of_mut};
 #[derive(Debug, Default)]
 pub struct ResponseBuilder {
     blocks: BTreeMap<usize, Block>,
+    /// The fields of the message that are not blocks.
+    extra: Extra,
     /// The stop reason, and the provider's name for it.
     stop: Option<(Stop, String)>,
     is_declined: bool,
@@ -32,6 +35,7 @@ impl ResponseBuilder {
                     Entry::Vacant(entry) => drop(entry.insert(delta.fragment)),
                 }
             }
+            Event::Fields(more) => append_fields(&mut self.extra, more),
             Event::Declined => self.is_declined = true,
             Event::Stop(stop, reason) => self.stop = Some((stop, reason)),
             Event::Usage(usage) => self.usage = usage,
@@ -45,6 +49,12 @@ impl ResponseBuilder {
         self.output_size
     }
 
+    /// Returns the token usage so far, if the provider reports it.
+    pub fn usage(&self) -> Option<Usage> {
+        // Every request has some tokens, so zero means that the server does not report usage.
+        (self.usage.prompt_tokens > 0).then_some(self.usage)
+    }
+
     /// Returns whether a stop reason has arrived.
     pub fn has_stopped(&self) -> bool {
         self.stop.is_some()
@@ -55,10 +65,19 @@ impl ResponseBuilder {
         self.has_ended
     }
 
+    /// Returns whether a stream in `protocol` that closes now has delivered its whole response. Gemini has no
+    /// closing event, and some Chat Completions servers omit theirs.
+    pub fn is_complete(&self, protocol: Protocol) -> bool {
+        self.has_stopped()
+            && (self.has_ended || matches!(protocol, Protocol::Chat | Protocol::Gemini))
+    }
+
     /// Returns the response.
     pub fn finish(self) -> Response {
+        let usage = self.usage();
         let mut message =
             Message::new(Role::Assistant, Blocks::from_iter(self.blocks.into_values()));
+        message.extra = self.extra;
         for block in &mut message.blocks {
             // Gemini and some local servers omit the arguments of a tool without parameters.
             if let BlockKind::ToolUse(call) = &mut block.kind
@@ -78,9 +97,49 @@ impl ResponseBuilder {
             Some(Stop::End) if has_calls => Some(Stop::ToolCalls),
             other => other,
         };
-        // Every request has some tokens, so zero means that the server does not report usage.
-        let usage = (self.usage.prompt_tokens > 0).then_some(self.usage);
         Response { message, stop, reason, usage, extra: Extra::default() }
+    }
+}
+
+fn append_fields(extra: &mut Extra, mut more: Extra) {
+    let mut fields = extra.take_fields();
+    for (key, value) in more.take_fields() {
+        match (fields.get_mut(&key), value) {
+            (Some(Value::Array(entries)), Value::Array(pieces)) => {
+                for piece in pieces {
+                    append_detail(entries, piece);
+                }
+            }
+            (_, value) => drop(fields.insert(key, value)),
+        }
+    }
+    extra.protocol = more.protocol;
+    extra.set_fields(fields);
+}
+
+/// Adds a streamed piece of OpenRouter's `reasoning_details`. Pieces with the same type and index are one entry,
+/// except for encrypted ones, which always arrive whole.
+fn append_detail(entries: &mut Vec<Value>, piece: Value) {
+    let is_continued = |entry: &&mut Value| {
+        entry["type"] == piece["type"]
+            && entry["index"] == piece["index"]
+            && piece["data"].is_null()
+    };
+    match (entries.last_mut().filter(is_continued), piece) {
+        (Some(Value::Object(entry)), Value::Object(piece)) => {
+            for (key, value) in piece {
+                match (entry.get_mut(&key), value) {
+                    (Some(Value::String(text)), Value::String(more))
+                        if matches!(key.as_str(), "text" | "summary") =>
+                    {
+                        *text += &more;
+                    }
+                    (Some(_), value) if value.is_null() || value == "" => {}
+                    (_, value) => drop(entry.insert(key, value)),
+                }
+            }
+        }
+        (_, piece) => entries.push(piece),
     }
 }
 

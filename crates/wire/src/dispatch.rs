@@ -64,6 +64,16 @@ pub fn encode_request(
     EncodedRequest { body, losses: encoder.into_losses() }
 }
 
+/// Converts the parameters of `request` to those of Chat Completions, and describes those that have no equivalent.
+pub fn use_chat_parameters(request: &mut Request) -> Vec<String> {
+    let mut encoder = Encoder::new(Protocol::Chat);
+    let parameters = &mut request.parameters;
+    let fields = std::mem::take(&mut parameters.fields);
+    parameters.fields = codec(parameters.protocol).export_parameters(&mut encoder, fields);
+    parameters.protocol = Protocol::Chat;
+    encoder.into_losses()
+}
+
 fn set_streaming(protocol: Protocol, parameters: &mut Map<String, Value>, stream: bool) {
     parameters.shift_remove("stream");
     if !stream {

@@ -1,5 +1,6 @@
 //! The events that a response is decoded into, and the way back to its JSON.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use cuecard_core::conversation::{Block, BlockKind, Extra, Protocol, ToolUse};
@@ -16,14 +17,14 @@ use crate::json::Json;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Frame {
     /// The event's name, in the protocols that use one.
-    pub name: Option<&'static str>,
+    pub name: Option<Cow<'static, str>>,
     /// The event's data.
     pub data: String,
 }
 
 impl Frame {
     pub(crate) fn new<'a>(name: Option<&'static str>, data: impl Into<Json<'a>>) -> Self {
-        Self { name, data: data.into().to_text() }
+        Self { name: name.map(Cow::from), data: data.into().to_text() }
     }
 }
 
@@ -32,6 +33,8 @@ impl Frame {
 pub enum Event {
     /// More content.
     Delta(Delta),
+    /// Fields of the message that the provider expects back. A list continues an earlier list under the same key.
+    Fields(Extra),
     /// The response's text is the model's explanation of why it will not answer.
     Declined,
     /// The model stopped. The string is the provider's name for the reason.
@@ -163,6 +166,15 @@ impl<'a> Events<'a> {
             self.push(Event::Delta(delta));
         }
         Ok(has_text)
+    }
+
+    /// Adds a field of the message, if there is a `value`.
+    pub(crate) fn push_field(&mut self, key: &str, value: Option<Value>) {
+        if let Some(value) = value {
+            let mut fields = Extra::from(self.protocol);
+            fields.insert(key, value);
+            self.push(Event::Fields(fields));
+        }
     }
 
     /// Adds an error event, if there is an `error`.

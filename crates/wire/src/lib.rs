@@ -45,10 +45,11 @@ pub use self::chat::{
 pub use self::codec::{ResponseDecoder, ResponseHead, StreamEncoder};
 pub use self::dispatch::{
     EncodedRequest, decode_request, encode_request, encode_response, response_decoder,
-    stream_encoder,
+    stream_encoder, use_chat_parameters,
 };
 pub use self::event::{Delta, Event, Frame, parse as parse_response, reencode};
 pub use self::fields::DecodeError;
 pub use self::gemini::predates_gemini_3;
 pub use self::json::Json;
 pub use self::parameters::ToolChoice;
+pub use self::responses::UNSUPPORTED as UNSUPPORTED_BY_RESPONSES;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use cuecard_core::conversation::Block;
+use serde::de::IgnoredAny;
 
 use crate::builder::append;
 
@@ -26,16 +27,19 @@ pub(crate) struct Step {
 }
 
 impl Sequence {
-    /// Adds a fragment. A new block ends the earlier ones, except for tool calls, because the arguments of
-    /// parallel calls may arrive interleaved.
+    /// Adds a fragment. A new block ends the earlier ones, except for tool calls that may be incomplete,
+    /// because the arguments of parallel calls may arrive interleaved.
     pub(crate) fn push(&mut self, index: usize, fragment: &Block) -> Step {
         if let Some(&position) = self.open.get(&index) {
             append(&mut self.blocks[position], fragment);
             return Step { position, is_first: false, ended: Vec::new() };
         }
-        let is_not_call =
-            |_: &usize, position: &mut usize| self.blocks[*position].as_tool_use().is_none();
-        let ended = self.open.extract_if(.., is_not_call).map(|(_, position)| position).collect();
+        let is_complete = |_: &usize, position: &mut usize| {
+            self.blocks[*position].as_tool_use().is_none_or(|call| {
+                !call.is_custom && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok()
+            })
+        };
+        let ended = self.open.extract_if(.., is_complete).map(|(_, position)| position).collect();
         let position = self.blocks.len();
         self.blocks.push(fragment.clone());
         self.open.insert(index, position);

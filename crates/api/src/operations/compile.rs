@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Inputs, Prompt};
+use cuecard_core::conversation::Protocol;
 use cuecard_evaluator::Evaluator;
 use cuecard_providers::block_on;
 use cuecard_registry::{KeyRole, PromptFiles, Served};
@@ -47,6 +48,8 @@ pub struct Compile {
     pub inputs: Map<String, Value>,
     /// The model to use, overriding the prompt's.
     pub model: Option<String>,
+    /// The protocol to write the request in, instead of the provider's usual one.
+    pub api: Option<Protocol>,
     /// The context window: the most tokens for the request and the response together.
     pub window: Option<u32>,
     /// The tokens reserved for the response.
@@ -60,7 +63,8 @@ impl Operation for Compile {
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let prompt = self.prompt.serve(evaluator, None)?.prompt;
-        let options = caller.options_for(self.model, self.window, self.reserve);
+        let options =
+            Options { api: self.api, ..caller.options_for(self.model, self.window, self.reserve) };
         let inputs = Inputs::from_json(self.inputs, &prompt)?;
         let mut requests = evaluator.runtime().compile_all(&prompt, &inputs, &options)?;
         Ok(Local::new(if prompt.is_split() {
@@ -97,6 +101,8 @@ pub struct Run {
     pub unit: Option<Unit>,
     /// The model to use, overriding the prompt's.
     pub model: Option<String>,
+    /// The protocol to write the request in, instead of the provider's usual one.
+    pub api: Option<Protocol>,
     /// The context window: the most tokens for the request and the response together.
     pub window: Option<u32>,
     /// The tokens reserved for the response.
@@ -126,6 +132,7 @@ impl Run {
             self.prompt.serve(evaluator, self.unit.as_deref())?;
         let options = Options {
             record: Some(attribution),
+            api: self.api,
             ..caller.options_for(self.model, self.window, self.reserve)
         };
         let inputs =
@@ -170,7 +177,7 @@ fn checked_inputs(
         let runtime = evaluator.runtime();
         let model_info = runtime.model_info(model)?;
         if !runtime.settings().providers.is_configured(model_info.provider()) {
-            return Err(unconfigured_provider(&model_info).into());
+            return Err(unconfigured_provider(model_info.provider()).into());
         }
     }
     Ok(Inputs::from_json(inputs, prompt)?)

@@ -12,6 +12,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
+use cuecard::conversation::Protocol;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::call_log::CallLog;
@@ -121,7 +122,7 @@ pub(crate) enum Command {
     Experiment(Experiment),
     #[command(flatten)]
     Evals(Evals),
-    /// Serve the OpenAI-compatible API, the REST API and the web console
+    /// Serve OpenAI's and Anthropic's APIs, the REST API and the web console
     #[cfg(feature = "server")]
     Serve(Serve),
     /// List, create and revoke the server's API keys
@@ -129,10 +130,13 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<Keys>,
     },
-    /// List the known models
+    /// List the known models, or update the catalogue
+    #[command(args_conflicts_with_subcommands = true)]
     Models {
-        /// List only models whose ID contains this text
+        /// List the models whose ID contains this text, including retired ones
         filter: Option<String>,
+        #[command(subcommand)]
+        command: Option<ModelsCommand>,
     },
     /// Create a project with settings, an example prompt and inputs
     Init {
@@ -146,6 +150,19 @@ pub(crate) enum Command {
     Completions {
         /// Shell to generate the script for
         shell: Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ModelsCommand {
+    /// Refresh the catalogue's models, limits and prices from LiteLLM's table
+    Update {
+        /// Path or URL of the table. Default: the latest one on GitHub
+        #[arg(value_name = "FILE|URL")]
+        source: Option<String>,
+        /// Write the catalogue to this file instead of the cache directory
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
     },
 }
 
@@ -197,6 +214,9 @@ pub(crate) struct BudgetFlags {
     /// Model to use instead of the prompt's model, such as openai/gpt-5.4-mini
     #[arg(long, value_name = "M")]
     pub(crate) model: Option<String>,
+    /// API to write the request for, instead of the provider's usual one
+    #[arg(long, value_parser = one_of::<Protocol>(&["chat", "responses", "anthropic", "gemini"]))]
+    pub(crate) api: Option<Protocol>,
     /// Context window in tokens, shared by the request and the response
     #[arg(long, value_name = "N")]
     pub(crate) window: Option<usize>,

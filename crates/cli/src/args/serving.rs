@@ -19,10 +19,10 @@ pub(crate) struct Serve {
     /// Maximum size of a request body. Default: 96
     #[arg(long, value_name = "MB", value_parser = value_parser!(u32).range(1..=4096))]
     pub(crate) max_body: Option<u32>,
-    /// Maximum duration of a request. Default: 600
+    /// Maximum duration of a request. Default: 3600
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) timeout: Option<Duration>,
-    /// Maximum number of concurrent requests. Default: 512
+    /// Maximum number of concurrent requests. Default: 2048
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     pub(crate) concurrency: Option<u32>,
 }

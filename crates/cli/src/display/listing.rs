@@ -84,6 +84,7 @@ pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<(
     let row = |model: &&ModelInfo| {
         let price = model
             .price
+            .as_ref()
             .map(|price| [price.input, price.output].map(|dollars| format!("{dollars:.2}")));
         let [input, output] = price.unwrap_or_default();
         let tokenizer = match model.margin {

@@ -64,7 +64,7 @@ fn flags_set_inputs_by_their_types() {
 #[test]
 fn check_reports_every_prompt_in_a_directory() {
     let long = format!(
-        "model: gpt-4o\nbudget: {{window: 100, reserve: 20}}\nsections:\n  - text: {}",
+        "model: gpt-5.4-mini\nbudget: {{window: 100, reserve: 20}}\nsections:\n  - text: {}",
         "word ".repeat(90)
     );
     let clock = "inputs: {now: datetime, spare: string}\nsections:\n  - use: std/time\n  - {role: system, text: Be brief.}";
@@ -164,8 +164,8 @@ fn compile_shows_findings_and_errors_do_not_leak_masked_values() {
 
 #[test]
 fn models_includes_the_models_from_the_settings() {
-    let dir = temp_dir_with([("cuecard.yaml", "models: {local/tiny-4o: {window: 2048}}")]);
-    assert_snapshot!(run(dir.path(), "models 4o").transcript());
+    let dir = temp_dir_with([("cuecard.yaml", "models: {local/tiny-5.4-mini: {window: 2048}}")]);
+    assert_snapshot!(run(dir.path(), "models 5.4-mini").transcript());
 }
 
 #[test]

@@ -249,6 +249,7 @@ impl Effects {
             [
                 ("model", json!(prompt.model().map(|(model, _)| model))),
                 ("fallback", json!(prompt.fallback().0)),
+                ("api", json!(prompt.api())),
                 ("parameters", json!(prompt.parameters.0)),
                 ("budget", json!(prompt.budget)),
             ]

@@ -1,7 +1,7 @@
 //! Determines a call's context window and response reserve. The call's settings override the
 //! prompt's, which override the model's defaults.
 
-use cuecard_core::{Api, Code, Diagnostic, format_count};
+use cuecard_core::{Code, Diagnostic, format_count};
 
 use crate::env::Context;
 use crate::load::{Parameters, Prompt, output_token_limit};
@@ -44,12 +44,7 @@ impl TokenBudget {
             .or(call_limit)
             .or(prompt.budget.reserve)
             .or(limit.map(|(_, limit)| limit));
-        let unstreamed_limit = if model.api == Api::Anthropic {
-            Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS
-        } else {
-            usize::MAX
-        };
-        let reserve = reserve.unwrap_or(model.max_output.min(window / 4).min(unstreamed_limit));
+        let reserve = reserve.unwrap_or_else(|| model.default_reserve(window));
         let message = match limit {
             Some((field, limit)) if limit > reserve => {
                 format!(

@@ -6,7 +6,7 @@ use cuecard_tokens::{Counter, OpenModel};
 use cuecard_wire::{predates_gemini_3, schema};
 use serde_json::{Value, json};
 
-use crate::load::{InputType, Output, Prompt};
+use crate::load::{Output, Prompt};
 
 /// How one request asks for the prompt's output format.
 #[derive(Default)]
@@ -27,16 +27,14 @@ impl Format {
             instruction: Some(prompt.locale.json_reply(declared_schema.as_ref())),
             ..Self::default()
         };
-        let has_tools = !prompt.tools.is_empty()
-            || prompt.inputs.iter().any(|input| input.kind == InputType::Tools);
         let conflicts_with_tools =
-            model.api == Api::Gemini && predates_gemini_3(model.name()) && has_tools;
+            model.api == Api::Gemini && predates_gemini_3(model.name()) && prompt.may_send_tools();
         // Both of OpenAI's JSON modes can only produce an object.
         let has_other_root = declared_schema
             .as_ref()
             .is_some_and(|schema| schema["type"].as_str().is_some_and(|kind| kind != "object"));
         let needs_object =
-            model.api == Api::OpenAi || model.structured_output == StructuredOutput::JsonObject;
+            model.api.is_openai() || model.structured_output == StructuredOutput::JsonObject;
         if model.structured_output == StructuredOutput::Text
             || conflicts_with_tools
             || (has_other_root && needs_object)
@@ -48,7 +46,7 @@ impl Format {
         let schema = schema.and_then(|schema| match model.api {
             Api::Anthropic => schema::for_anthropic(schema),
             Api::Gemini => Some(schema::for_gemini(schema)),
-            Api::OpenAi | Api::Compatible | Api::DashScope => Some(schema.clone()),
+            Api::OpenAi | Api::Responses | Api::Compatible | Api::DashScope => Some(schema.clone()),
         });
         let Some(schema) = schema else {
             // Anthropic has no JSON mode without a schema.

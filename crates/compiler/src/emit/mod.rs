@@ -7,6 +7,7 @@ mod format;
 mod replay;
 mod request;
 
+pub use self::adapt::adapt_to_model;
 pub(crate) use self::draft::{BuiltInText, Draft, Packed};
 pub(crate) use self::format::Format;
 pub(crate) use self::replay::replay_provider_data;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cuecard_core::conversation::{self, Block, Message, Parameters, Protocol};
 use cuecard_core::{Api, ChatMessage, Code, Diagnostic, ModelInfo, Role, Tool};
-use cuecard_wire::{ToolChoice, encode_request, history, shorten_call_ids};
+use cuecard_wire::{ToolChoice, encode_request, history};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -28,15 +28,7 @@ impl Request {
         reserve: usize,
         parameters: Map<String, Value>,
     ) -> (Self, Vec<Diagnostic>) {
-        let mut fields = with_output_limit(model, response_format, reserve, parameters);
-        if tools.is_empty() {
-            // Providers reject these fields without tools, which the budget or a condition may have
-            // removed. A choice that names a tool is kept, so that `check` reports it.
-            fields.retain(|field, value| match field.as_str() {
-                "tool_choice" => matches!(ToolChoice::parse(value), Some(ToolChoice::Named(_))),
-                field => field != "parallel_tool_calls",
-            });
-        }
+        let fields = with_output_limit(model, response_format, reserve, parameters);
         let mut content = conversation::Request {
             model: model.name().to_owned(),
             messages,
@@ -44,10 +36,8 @@ impl Request {
             parameters: Parameters { protocol: Protocol::Chat, fields },
         };
         let warnings = adapt::adapt_to_model(&mut content, model);
-        match model.api {
-            Api::Anthropic => cache::apply(&mut content, breakpoints),
-            Api::OpenAi => shorten_call_ids(&mut content.messages),
-            Api::Gemini | Api::Compatible | Api::DashScope => {}
+        if model.api == Api::Anthropic {
+            cache::apply(&mut content, breakpoints);
         }
         (Self { api: model.api, content }, warnings)
     }
@@ -99,15 +89,7 @@ impl Request {
 
     /// Removes Anthropic's thinking blocks from the history, and returns whether there were any.
     pub fn remove_thinking(&mut self) -> bool {
-        let mut has_removed = false;
-        for message in &mut self.content.messages {
-            let count = message.blocks.len();
-            message.blocks.retain(|block| {
-                !(block.is_provider_specific() && block.extra.is_from(Protocol::Anthropic))
-            });
-            has_removed |= message.blocks.len() < count;
-        }
-        has_removed
+        self.content.remove_thinking()
     }
 
     /// Checks the rules of Anthropic and Gemini: there must be a turn, the last one must not be
@@ -122,7 +104,7 @@ impl Request {
             .get("thinking")
             .and_then(|thinking| thinking["budget_tokens"].as_u64());
         let (code, what, hint) = match (last, thinking.zip(self.max_output_tokens())) {
-            _ if self.protocol() == Protocol::Chat => return Ok(()),
+            _ if matches!(self.protocol(), Protocol::Chat | Protocol::Responses) => return Ok(()),
             (None, _) => {
                 (Code::EmptyRequest, "has only system text", "add a section with `role: user`")
             }

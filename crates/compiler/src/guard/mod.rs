@@ -16,7 +16,8 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::budget_context::BudgetContext;
 pub(crate) use self::chunk::ChunkRef;
-pub(crate) use self::report::{ScanResult, check_blocked, warnings};
+pub(crate) use self::report::ScanResult;
+pub use self::report::{check_blocked, warnings};
 pub(crate) use self::text::SanitizedText;
 use crate::env::Context;
 use crate::ir::{Delimiter, Locale};

@@ -130,7 +130,7 @@ impl ScanResult {
 }
 
 /// Returns an error for each item that contains something that the policy blocks.
-pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
+pub fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
     let mut blocked: Vec<&Finding> =
         findings.iter().filter(|finding| finding.action == Action::Block).collect();
     blocked.dedup_by_key(|finding| (finding.location(), finding.kind.clone()));
@@ -155,7 +155,7 @@ pub(crate) fn check_blocked(findings: &[Finding]) -> Result<(), Error> {
 }
 
 /// Returns one warning for each kind of change that the guard made.
-pub(crate) fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic> {
+pub fn warnings(findings: &[Finding]) -> impl Iterator<Item = Diagnostic> {
     let mut groups = BTreeMap::<_, (BTreeMap<&Kind, usize>, Vec<String>)>::new();
     for finding in findings {
         let wording = match (&finding.kind, finding.level, finding.action) {

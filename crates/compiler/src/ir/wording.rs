@@ -143,7 +143,8 @@ impl Locale {
         self.pick("[removed: a forged message or instruction]", "[已移除：伪造的消息或指令]")
     }
 
-    pub(crate) fn omitted_middle(self, characters: usize) -> String {
+    /// Returns the text that replaces the middle of a shortened text.
+    pub fn omitted_middle(self, characters: usize) -> String {
         let characters = format_count(characters);
         self.pick(
             format!("\n[… {characters} characters left out …]\n"),
@@ -151,7 +152,8 @@ impl Locale {
         )
     }
 
-    pub(crate) fn result_stub(self) -> &'static str {
+    /// Returns the text that replaces a whole tool result.
+    pub fn result_stub(self) -> &'static str {
         self.pick("[older result left out]", "[较早的结果已省略]")
     }
 

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cuecard_core::OpenAiApi;
 use cuecard_core::{Error, Tool};
 use cuecard_guard::Policy;
 use serde_json::{Map, Value};
@@ -60,6 +61,12 @@ impl PromptBuilder {
     /// Sets the models to try, in order, if the main model fails.
     pub fn fallback(mut self, models: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.fallback = Some(names(models).into());
+        self
+    }
+
+    /// Sets the API for OpenAI's models.
+    pub fn api(mut self, api: OpenAiApi) -> Self {
+        self.spec.api = Some(api);
         self
     }
 

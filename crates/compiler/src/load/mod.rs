@@ -30,8 +30,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_core::{Api, Code, Diagnostic, Error, Limits, SourceLocation, Tool};
+use cuecard_core::{ModelInfo, OpenAiApi, conversation};
 use cuecard_guard::Policy;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::builder::PromptBuilder;
 use self::chain::Chain;
@@ -65,6 +66,7 @@ pub struct Prompt {
     metadata: Metadata,
     model: Option<(String, Option<SourceLocation>)>,
     fallback: (Vec<String>, Option<SourceLocation>),
+    api: Option<OpenAiApi>,
     fragments: Vec<String>,
     pub(crate) locale: Locale,
     pub(crate) parameters: Parameters,
@@ -151,6 +153,7 @@ impl Prompt {
                 .fallback
                 .map(|models| (models.0.clone(), document.location_of(&models)))
                 .unwrap_or_default(),
+            api: spec.api,
             fragments: loader.library.loaded.into_keys().collect(),
             locale: loader.locale,
             parameters: Parameters(
@@ -207,6 +210,24 @@ impl Prompt {
     /// Returns the prompt's model and the location where it is set.
     pub fn model(&self) -> Option<(&str, Option<&SourceLocation>)> {
         self.model.as_ref().map(|(model, location)| (model.as_str(), location.as_ref()))
+    }
+
+    /// Returns the API that the prompt chooses for OpenAI's models, if any.
+    pub fn api(&self) -> Option<OpenAiApi> {
+        self.api
+    }
+
+    /// Returns whether a request may have tools: the prompt's own, or those of an input.
+    pub fn may_send_tools(&self) -> bool {
+        !self.tools.is_empty() || self.inputs.iter().any(|input| input.kind == InputType::Tools)
+    }
+
+    /// Returns whether a call of `model` with `parameters` works only through OpenAI's Responses API.
+    pub fn needs_responses_api(&self, model: &ModelInfo, parameters: &Map<String, Value>) -> bool {
+        let has_tools = self.may_send_tools();
+        let parameters = has_tools.then(|| self.parameters.for_call(model.api, parameters));
+        let effort = parameters.as_ref().and_then(conversation::Parameters::effort_in);
+        model.needs_responses_api(has_tools, effort)
     }
 
     /// Returns the prompt's fallback models and the location where they are set.

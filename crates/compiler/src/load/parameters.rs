@@ -41,7 +41,11 @@ impl Parameters {
     /// Returns the parameters in `all` that apply to `api`. API-specific values override shared
     /// ones.
     pub(crate) fn for_api(all: &Map<String, Value>, api: Api) -> Map<String, Value> {
-        let api = if api.is_compatible() { Api::Compatible } else { api };
+        let api = match api {
+            Api::DashScope => Api::Compatible,
+            Api::Responses => Api::OpenAi,
+            other => other,
+        };
         let mut merged = all.clone();
         for (name, key_api) in PER_API_FIELDS {
             if let Some(Value::Object(overrides)) = merged.shift_remove(name)

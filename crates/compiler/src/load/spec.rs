@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use cuecard_core::OpenAiApi;
 use cuecard_core::Tool;
 use cuecard_guard::Policy;
 use indexmap::IndexMap;
@@ -50,6 +51,9 @@ pub(crate) struct PromptSpec {
     /// The models to try, in order, if the main model fails. The request is compiled again for each
     /// one.
     pub(crate) fallback: Option<Located<Names>>,
+    /// The API for OpenAI's models: `chat` or `responses`. By default, `compile` gives a Chat Completions body,
+    /// and `run` uses Responses only if the model needs it.
+    pub(crate) api: Option<OpenAiApi>,
     /// The language of built-in text and of printed booleans.
     pub(crate) locale: Option<Locale>,
     /// Request parameters, such as `temperature`. Only those set here are sent. Parameters under

@@ -141,7 +141,7 @@ codes! {
         SourceDropped: Warning => "None of a file is sent.",
         SectionCut: Warning => "A section was truncated or dropped.",
         WindowReduced: Warning => "The requested context window is larger than the model's, which is used instead.",
-        HistoryTrimmed: Warning => "The gateway dropped old turns to fit the context window.",
+        HistoryTrimmed: Warning => "The gateway shortened tool results or dropped old turns to fit the context window.",
     }
     "Models" {
         NoModel: Invalid => "Neither the prompt, the call nor the settings name a model.",
@@ -149,6 +149,9 @@ codes! {
         InvalidModel: Invalid => "A model's description or tokenizer is not valid.",
         ChatTemplate: Warning => "A model's chat template cannot render the request, so the per-message token overhead is estimated.",
         ModelRetired: Warning => "The provider has shut the model down.",
+        ModelRetiring: Warning => "The provider will shut the model down within 60 days.",
+        InvalidCatalog: Invalid => "The file given to `models update` is not LiteLLM's table of models.",
+        UnsupportedFeature: Warning => "The request uses something that the model does not support, so the provider is likely to reject it.",
     }
     "Providers" {
         ProviderSettings: ProviderSetup => "The provider is not configured, or its settings are not valid.",
@@ -167,7 +170,7 @@ codes! {
         Recompiled: Warning => "The provider rejected the request as too long, so it was compiled again with a smaller token budget.",
         CountDiffers: Warning => "The provider counted a different number of tokens than cuecard did.",
         EffortChanged: Warning => "The model lacks the requested reasoning effort, so the nearest one is used.",
-        ToolsRefused: Warning => "The request has tools and reasoning is on, but the model accepts tools only with `reasoning_effort: none`. The provider is likely to reject the request.",
+        ToolsRefused: Warning => "The request has tools and reasoning is on, but Chat Completions accepts tools for this model only with `reasoning_effort: none`. The provider is likely to reject the request.",
         ThinkingDropped: Warning => "The provider rejected earlier thinking blocks, so the request was sent again without them.",
     }
     "Responses" {

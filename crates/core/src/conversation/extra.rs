@@ -1,9 +1,12 @@
 //! The parts of a protocol's JSON that the conversation types do not model.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A format for requests and responses. Several providers may speak the same one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Protocol {
     /// OpenAI's Chat Completions, which most other servers also speak.
     Chat,

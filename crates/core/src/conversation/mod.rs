@@ -7,11 +7,13 @@ mod block;
 mod extra;
 mod message;
 
+use serde::Deserialize as _;
 use serde_json::{Map, Value};
 
 pub use self::block::{Block, BlockKind, CacheTtl, Document, Signature, ToolResult, ToolUse};
 pub use self::extra::{Extra, Notation, Protocol};
 pub use self::message::{Blocks, Message, Role};
+use crate::reasoning::Effort;
 use crate::tool::Tool;
 use crate::usage::{Stop, Usage};
 
@@ -33,6 +35,23 @@ impl Request {
     pub fn functions(&self) -> impl Iterator<Item = &Tool> {
         self.tools.iter().filter_map(|tool| tool.function.as_ref())
     }
+
+    /// Removes Anthropic's thinking blocks from the history, and returns whether there were any.
+    pub fn remove_thinking(&mut self) -> bool {
+        let is_thinking = |block: &Block| {
+            let is_redacted =
+                block.extra.get("type").is_some_and(|kind| kind == "redacted_thinking");
+            block.extra.is_from(Protocol::Anthropic)
+                && (is_redacted || matches!(block.kind, BlockKind::Reasoning(_)))
+        };
+        let mut has_removed = false;
+        for message in &mut self.messages {
+            let count = message.blocks.len();
+            message.blocks.retain(|block| !is_thinking(block));
+            has_removed |= message.blocks.len() < count;
+        }
+        has_removed
+    }
 }
 
 /// The parameters of a request. Providers add parameters all the time, so they are kept as JSON.
@@ -42,6 +61,13 @@ pub struct Parameters {
     pub protocol: Protocol,
     /// The parameters, in order.
     pub fields: Map<String, Value>,
+}
+
+impl Parameters {
+    /// Returns the reasoning effort in `fields`, which have the names of Chat Completions.
+    pub fn effort_in(fields: &Map<String, Value>) -> Option<Effort> {
+        Effort::deserialize(fields.get("reasoning_effort")?).ok()
+    }
 }
 
 /// An entry in a request's list of tools.

@@ -5,12 +5,12 @@ mod backend;
 #[cfg(feature = "registry")]
 mod evaluator;
 #[cfg(feature = "registry")]
-mod gateway;
-#[cfg(feature = "registry")]
 mod registry;
 #[cfg(feature = "providers")]
 mod run;
 mod runtime;
+#[cfg(feature = "registry")]
+mod server;
 
 #[cfg(feature = "registry")]
 use cuecard_evaluator::Evaluator;

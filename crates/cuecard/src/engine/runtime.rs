@@ -13,6 +13,7 @@ use cuecard_runtime::Preview;
 use super::Engine;
 use crate::files::{CacheStats, Inspection};
 use crate::guard::Scan;
+use crate::models::CatalogUpdate;
 use crate::tokens::Count;
 use crate::{BoundPrompt, Options, Result, Settings};
 
@@ -49,6 +50,17 @@ impl Engine {
     /// defeats prompt caching, and retired models. If no model is specified, its size is not checked.
     pub fn check(&self, prompt: &Prompt, options: &Options) -> Vec<Diagnostic> {
         self.runtime.check(prompt, options)
+    }
+
+    /// Updates the catalogue of models from LiteLLM's table at `source`, a path or a URL that defaults to LiteLLM's
+    /// own. The result is written to `output`, or else to the cache directory, where settings that are loaded later
+    /// find it.
+    pub fn update_models(
+        &self,
+        source: Option<&str>,
+        output: Option<&Path>,
+    ) -> Result<CatalogUpdate> {
+        self.runtime.update_models(source, output)
     }
 
     /// Returns the current size of the in-memory cache.

@@ -136,5 +136,5 @@ fn long_requests_use_a_higher_price_and_fine_tuned_models_have_none() {
         ["0.0105", "0.0775", "0.0325"]
     );
     let tuned = models.get("ft:gpt-4o-mini-2024-07-18:shop::a1").unwrap();
-    assert_eq!((tuned.provider(), tuned.window, tuned.price), ("openai", 128_000, None));
+    assert_eq!((tuned.provider(), tuned.window, tuned.price.clone()), ("openai", 128_000, None));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Each crate, and the workspace crates that it depends on.
-const ALLOWED: [(&str, &str); 18] = [
+const ALLOWED: [(&str, &str); 19] = [
     ("core", ""),
     ("tokens", "core"),
     ("intake", "core"),
@@ -20,12 +20,13 @@ const ALLOWED: [(&str, &str); 18] = [
     ("runtime", "compiler core guard intake providers tokens wire"),
     ("registry", "compiler core eval runtime stats store"),
     ("evaluator", "compiler core eval guard providers registry runtime store"),
-    ("api", "compiler core eval evaluator guard providers registry runtime stats wire"),
+    ("api", "compiler core eval evaluator guard providers registry runtime stats"),
     (
         "cuecard",
         "api compiler core eval evaluator guard intake providers registry runtime stats store tokens",
     ),
-    ("server", "api core cuecard wire"),
+    ("gateway", "api compiler core guard providers registry runtime tokens wire"),
+    ("server", "api core cuecard gateway wire"),
     ("cli", "api core cuecard server"),
     ("python", "api cli cuecard"),
 ];

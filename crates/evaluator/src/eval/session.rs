@@ -70,7 +70,11 @@ impl Target {
             ..defaults.clone()
         };
         let model_info = evaluator.runtime().model(Some(&prompt), &options)?;
-        drop(evaluator.runtime().settings().providers.endpoint(model_info.provider(), &options)?);
+        drop(evaluator.runtime().settings().providers.endpoint(
+            model_info.provider(),
+            model_info.api,
+            &options,
+        )?);
         Ok(Self { reference: reference.to_owned(), prompt, model: model_info.id, options })
     }
 }

@@ -5,7 +5,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use crate::kind::{Hit, Kind};
 
 /// Shorter values are not tracked, and neither are plain words, because they appear by chance.
-const MIN_VALUE_BYTES: usize = 6;
+pub(super) const MIN_VALUE_BYTES: usize = 6;
 
 /// Values to mask wherever they appear.
 #[derive(Clone, Default)]

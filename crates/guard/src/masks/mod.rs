@@ -5,6 +5,7 @@
 //! then a collision with a new value could not be detected. The tag is therefore long enough that
 //! collisions do not happen in practice.
 
+mod exact;
 mod history;
 mod key;
 mod known;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use self::exact::MaskTable;
 pub use self::history::RESTORED_KEY;
 pub use self::key::MaskKey;
 use self::known::KnownValues;
@@ -35,6 +37,8 @@ pub(crate) const TAG_DIGITS: usize = 12;
 #[derive(Default)]
 pub struct Masks {
     key: Option<MaskKey>,
+    /// Whether these masks were created by [`Self::exact`].
+    pub(crate) is_exact: bool,
     state: Mutex<MaskState>,
 }
 
@@ -64,7 +68,15 @@ pub(crate) struct MaskedValue {
 impl Masks {
     /// Creates an empty set of masks whose tags are derived with `key`.
     pub fn new(key: &MaskKey) -> Self {
-        Self { key: Some(key.clone()), state: Mutex::default() }
+        Self { key: Some(key.clone()), ..Self::default() }
+    }
+
+    /// Creates an empty set of masks that a [`MaskTable`] restores byte for byte.
+    ///
+    /// Each spelling of a value gets its own placeholder. Quotes, backslash escapes and line breaks stay outside the
+    /// placeholders, so a value can be restored into JSON or source code without any escaping.
+    pub fn exact(key: &MaskKey) -> Self {
+        Self { is_exact: true, ..Self::new(key) }
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, MaskState> {
@@ -78,11 +90,31 @@ impl Masks {
 
     /// Records `value` and returns its placeholder, such as `[CARD_5D41402ABC4B]`.
     pub(crate) fn placeholder(&self, kind: &Kind, value: &str, is_secret: bool) -> String {
+        if !self.is_exact {
+            return self.single_placeholder(kind, value, is_secret);
+        }
+        let mut masked = String::new();
+        let mut rest = value;
+        while !rest.is_empty() {
+            let needs_escape = |c: char| matches!(c, '"' | '\\' | '\0'..' ');
+            let (plain, from_escape) = rest.split_at(rest.find(needs_escape).unwrap_or(rest.len()));
+            if !plain.is_empty() {
+                masked += &self.single_placeholder(kind, plain, is_secret);
+            }
+            let mut chars = from_escape.chars();
+            masked.extend(chars.by_ref().take(if from_escape.starts_with('\\') { 2 } else { 1 }));
+            rest = chars.as_str();
+        }
+        masked
+    }
+
+    fn single_placeholder(&self, kind: &Kind, value: &str, is_secret: bool) -> String {
         let prefix = kind.name().replace('-', "_").to_ascii_uppercase();
         let Some(key) = &self.key else { return format!("[{prefix}]") };
         // Spacing does not change a number, but an address with a look-alike letter is a different
         // address.
         let canonical: String = match kind {
+            _ if self.is_exact => value.to_owned(),
             Kind::Secret | Kind::Pattern(_) => value.to_owned(),
             Kind::Email => value.to_ascii_lowercase(),
             _ => {
@@ -114,7 +146,11 @@ impl Masks {
 
 impl Clone for Masks {
     fn clone(&self) -> Self {
-        Self { key: self.key.clone(), state: Mutex::new(self.state().clone()) }
+        Self {
+            key: self.key.clone(),
+            is_exact: self.is_exact,
+            state: Mutex::new(self.state().clone()),
+        }
     }
 }
 

@@ -108,6 +108,26 @@ impl Registry {
         target: FeedbackTarget<'_>,
         feedback: &Feedback,
     ) -> Result<FeedbackReceipt> {
+        self.with_resolved_target(target, |target| self.add_feedback(target, feedback))
+    }
+
+    /// Calls `work` with `target`, after replacing a provider's response ID by the ID of its call.
+    fn with_resolved_target<T>(
+        &self,
+        target: FeedbackTarget<'_>,
+        work: impl FnOnce(FeedbackTarget<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match target {
+            FeedbackTarget::Call(id) => work(FeedbackTarget::Call(&self.resolve_call_id(id)?)),
+            FeedbackTarget::Unit(_) => work(target),
+        }
+    }
+
+    fn add_feedback(
+        &self,
+        target: FeedbackTarget<'_>,
+        feedback: &Feedback,
+    ) -> Result<FeedbackReceipt> {
         let scope = target.scope()?;
         let value = feedback.value;
         let key = feedback.key.as_deref().map(|key| Name::Foreign("key").check(key)).transpose()?;
@@ -174,14 +194,16 @@ impl Registry {
         };
         if is_missing {
             // The record may still be queued in another process.
-            std::thread::sleep(super::recorder::BATCH_DELAY * 10);
+            std::thread::sleep(super::recorder::OTHER_PROCESS_DELAY);
         }
         Ok(())
     }
 
     /// Lists the feedback on a call or a unit, oldest first.
     pub fn feedback_on(&self, target: FeedbackTarget<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.store.read_or_default(|tx| read_feedback(tx, target))
+        self.with_resolved_target(target, |target| {
+            self.store.read_or_default(|tx| read_feedback(tx, target))
+        })
     }
 }
 

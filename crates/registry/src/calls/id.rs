@@ -6,11 +6,13 @@
 use std::time::Duration;
 
 use cuecard_core::Digest;
-use cuecard_runtime::Attribution;
+use cuecard_runtime::{Attribution, Name, Result};
 use cuecard_store::unit_tag;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::recorder::OTHER_PROCESS_DELAY;
+use crate::state::Registry;
 use crate::store;
 
 const UUID_LEN: usize = 36;
@@ -61,4 +63,21 @@ impl<'a> CallId<'a> {
 pub fn reserve_call_id(attribution: &mut Attribution) -> &str {
     let id = generate(attribution);
     attribution.id.insert(id)
+}
+
+impl Registry {
+    /// Returns the ID of the call whose response has the provider's ID `id`, or else `id` itself.
+    pub(super) fn resolve_call_id(&self, id: &str) -> Result<String> {
+        let id = Name::Foreign("id of a call").check(id)?;
+        if CallId::parse(id).is_some() {
+            return Ok(id.to_owned());
+        }
+        self.flush()?;
+        let find = || self.store.read_or_default(|tx| Ok(tx.call_of_response(id)?));
+        if let Some(call) = find()? {
+            return Ok(call);
+        }
+        std::thread::sleep(OTHER_PROCESS_DELAY);
+        Ok(find()?.unwrap_or_else(|| id.to_owned()))
+    }
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 pub use self::feedback::{Feedback, FeedbackReceipt, FeedbackRecord, FeedbackTarget};
 pub use self::id::reserve_call_id;
+pub use self::record::ForwardedCall;
 pub use self::recorder::Backlog;
 use crate::state::Registry;
 use crate::store::{self, Page, Paging};
@@ -114,8 +115,9 @@ impl Registry {
             .decode(|row| Ok(store::decode(&row.detail).unwrap_or_else(|_| damaged_summary(row)))))
     }
 
-    /// Returns the record of the call `id`.
+    /// Returns the record of the call `id`, which may also be the ID that a provider gave to its response.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
+        let id = &self.resolve_call_id(id)?;
         self.flush()?;
         let tx = &mut self.store.read()?;
         let record = find_record(tx, id)?;

@@ -12,7 +12,10 @@ use crate::state::{CallQueue, PendingCall, Registry};
 use crate::store;
 
 /// How long records are collected before a batch is written. A killed process loses at most this much.
-pub(super) const BATCH_DELAY: Duration = Duration::from_millis(25);
+const BATCH_DELAY: Duration = Duration::from_millis(25);
+
+/// How long to wait for a record that may still be queued in another process.
+pub(super) const OTHER_PROCESS_DELAY: Duration = BATCH_DELAY.saturating_mul(10);
 
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
@@ -137,6 +140,11 @@ impl Registry {
     fn write_calls(&self, entries: &[PendingCall]) -> Result<()> {
         self.store.write_or_create(Lock::Nothing, |tx| {
             tx.put_calls(entries.iter().map(|entry| &entry.row))?;
+            tx.put_response_ids(
+                entries.iter().filter_map(|entry| {
+                    Some((entry.response_id.as_deref()?, entry.row.id.as_str()))
+                }),
+            )?;
             for entry in entries {
                 if let Some(text) = &entry.text {
                     tx.add_call_text(&entry.row.id, text, entry.expires_at)?;

@@ -164,6 +164,14 @@ impl Registry {
         })
     }
 
+    /// Returns whether a prompt called `name` has been published, with or without a label. The answer is cached.
+    pub fn has_prompt(&self, name: &str) -> Result<bool> {
+        let names = self.caches.servable.get(self, "names", |registry, _| {
+            Ok(registry.prompts()?.into_iter().map(|prompt| prompt.name).collect())
+        })?;
+        Ok(names.iter().any(|known| known == name))
+    }
+
     /// Returns whether the store has failed recently, so that cached values are being served.
     pub fn is_store_unavailable(&self) -> bool {
         self.caches.is_store_unavailable()

@@ -10,6 +10,8 @@ use cuecard_store::CallRow;
 #[derive(Debug)]
 pub(crate) struct PendingCall {
     pub(crate) row: CallRow,
+    /// The provider's ID for the response, if the client received that in place of the call's ID.
+    pub(crate) response_id: Option<String>,
     /// The call's masked text as JSON, if text is recorded.
     pub(crate) text: Option<String>,
     /// When the text expires, in milliseconds since the Unix epoch.

@@ -91,7 +91,7 @@ impl Registry {
             self.runtime().with_counter(model, options, |counter| prompt.static_tokens(counter))
         };
         let tokens = model.as_ref().map(count).transpose()?;
-        let price = model.as_ref().and_then(|model| model.price);
+        let price = model.as_ref().and_then(|model| model.price.clone());
         Ok(DiffSide {
             prompt: prompt.identity().clone(),
             length: prompt.template_sources().iter().map(|text| text.chars().count()).sum(),

@@ -86,9 +86,9 @@ pub struct Cache {
     /// The digests of files that have been seen before.
     content_hashes: Memo<Arc<str>>,
     /// The token counts of texts.
-    pub(crate) counts: CountCache,
+    pub counts: CountCache,
     /// The results of guardrail scans.
-    pub(crate) scans: ScanCache,
+    pub scans: ScanCache,
     /// The tokenizers and chat templates of open-weight models.
     pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
 }

@@ -8,6 +8,7 @@ use cuecard_core::{Code, Diagnostic};
 use ignore::WalkBuilder;
 use serde::Serialize;
 
+use super::retirement::NOTICE_DAYS;
 use crate::Result;
 use crate::config::{Options, Settings, is_path};
 use crate::files::disk;
@@ -41,7 +42,7 @@ impl Runtime {
         if let Err(error) = check_schema(prompt, &self.cache) {
             diagnostics.push(error);
         }
-        diagnostics.extend(self.retirement_warnings(prompt, options));
+        diagnostics.extend(self.retirement_warnings(prompt, options, NOTICE_DAYS));
         diagnostics
     }
 

@@ -91,7 +91,7 @@ impl Runtime {
         let mut compiled = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile(prompt, inputs, context)
         })?;
-        compiled.manifest.warnings.extend(self.retirement_warnings(prompt, options));
+        compiled.manifest.warnings.extend(self.retirement_warnings(prompt, options, 0));
         Ok(compiled)
     }
 
@@ -106,7 +106,7 @@ impl Runtime {
         let mut requests = self.with_context(prompt, options, pins, |context| {
             cuecard_compiler::compile_all(prompt, inputs, context)
         })?;
-        let warnings = self.retirement_warnings(prompt, options);
+        let warnings = self.retirement_warnings(prompt, options, 0);
         for compiled in &mut requests {
             compiled.manifest.warnings.extend_from_slice(&warnings);
         }

@@ -50,7 +50,7 @@ impl Runtime {
                 warnings.push(warning.clone());
             }
         }
-        let cost = model.price.map(|price| usages.map(|usage| usage.cost(&price)));
+        let cost = model.price.as_ref().map(|price| usages.map(|usage| usage.cost(price)));
         Ok(Preview { requests, cost, model_window: model.window, warnings })
     }
 }

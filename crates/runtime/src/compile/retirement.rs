@@ -1,4 +1,4 @@
-//! Warns about models that their providers have retired.
+//! Warns about models that their providers have retired, or will retire soon.
 //!
 //! This depends on today's date, so it is done here and not in the compiler, which has no clock.
 
@@ -10,16 +10,20 @@ use jiff::tz::Offset;
 use crate::config::Options;
 use crate::runtime::Runtime;
 
+/// How long before a retirement `check` starts to warn of it.
+pub(super) const NOTICE_DAYS: i32 = 60;
+
 /// A model ID and the location in a prompt file that names it.
 type NamedModel<'a> = (&'a str, Option<&'a SourceLocation>);
 
 impl Runtime {
-    /// Returns one warning for each retired model that a call of `prompt` may use, including fallbacks and the
-    /// models of its steps. A model is retired from the start of its retirement date in UTC.
+    /// Returns one warning for each model that a call of `prompt` may use, including fallbacks and the models of its
+    /// steps, that is retired or will be within `notice_days`. A model is retired from the start of its date in UTC.
     pub(crate) fn retirement_warnings(
         &self,
         prompt: &Prompt,
         options: &Options,
+        notice_days: i32,
     ) -> Vec<Diagnostic> {
         let mut models: Vec<NamedModel<'_>> = Vec::new();
         if let Some(id) = &options.model {
@@ -40,17 +44,15 @@ impl Runtime {
             // An unknown model is reported where it is used.
             let Some(model) = self.settings().models.find(id) else { continue };
             let Some(date) = model.retires else { continue };
-            if date > today {
-                continue;
-            }
-            let message = format!("the model `{}` was retired on {date}", model.id);
+            let (code, tense) = match (date - today).get_days() {
+                ..=0 => (Code::ModelRetired, "was"),
+                days if days <= notice_days => (Code::ModelRetiring, "will be"),
+                _ => continue,
+            };
+            let message = format!("the model `{}` {tense} retired on {date}", model.id);
             if warnings.iter().all(|earlier| earlier.message != message) {
                 let hint = "choose a current model, or set a later `retires` in cuecard.yaml if your provider still serves this one";
-                warnings.push(
-                    Diagnostic::warning(Code::ModelRetired, message)
-                        .hint(hint)
-                        .at(location.cloned()),
-                );
+                warnings.push(Diagnostic::warning(code, message).hint(hint).at(location.cloned()));
             }
         }
         warnings

@@ -38,7 +38,10 @@ impl Embeddings {
         providers: &Providers,
     ) -> Result<(&str, &str), Diagnostic> {
         if let Some((provider, model)) = self.model.split_once('/')
-            && providers.api(provider).protocol() == Protocol::Chat
+            && matches!(
+                providers.api(provider, model).protocol(),
+                Protocol::Chat | Protocol::Responses
+            )
         {
             return Ok((provider, model));
         }

@@ -3,47 +3,65 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cuecard_core::{Code, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic};
 use cuecard_providers::Endpoint;
 use regex::Regex;
 use secrecy::SecretString;
 
 use super::options::Options;
-use super::providers::{HUB, Provider, Providers, env_var, find_built_in};
+use super::platform::Platform;
+use super::presets::{HUB, Preset};
+use super::providers::{Provider, Providers, env_var};
 
 impl Providers {
     /// Whether to check this provider's reported usage for silent truncation of the prompt.
     pub(crate) fn detects_truncation(&self, name: &str) -> bool {
         // Hosted providers reject a request that is too long, so there is no need to infer it from usage.
         let is_hosted = || {
-            find_built_in(name).is_some_and(|built_in| built_in.base_url.starts_with("https:"))
-                && self.custom_url(name).is_none()
+            let is_local = Preset::named(name).base_url.is_some_and(|url| url.starts_with("http:"));
+            name == "azure" || (!is_local && self.custom_url(name).is_none())
         };
         self.0.get(name).and_then(|provider| provider.detect_cuts).unwrap_or_else(|| !is_hosted())
     }
 
-    /// Builds the endpoint of the provider `name` from the settings and the current environment.
-    pub fn endpoint(&self, name: &str, options: &Options) -> Result<Endpoint, Diagnostic> {
-        let built_in = find_built_in(name);
+    /// Builds the endpoint for `api` of the provider `name`, from the settings and the current environment.
+    pub fn endpoint(
+        &self,
+        name: &str,
+        api: Api,
+        options: &Options,
+    ) -> Result<Endpoint, Diagnostic> {
+        let name = if self.is_gemini_on_vertex(name) { "vertex" } else { name };
+        let preset = Preset::named(name);
         let default_provider = Provider::default();
         let provider = self.0.get(name).unwrap_or(&default_provider);
+        let platform =
+            if self.uses_platform_paths(name) { Platform::new(name, api, provider)? } else { None };
         let custom_url = self.custom_url(name);
-        let Some(base_url) = custom_url.as_deref().or(built_in.map(|built_in| built_in.base_url))
-        else {
+        let default_url =
+            platform.as_ref().map_or(preset.base_url, |platform| platform.base_url.as_deref());
+        let Some(base_url) = custom_url.as_deref().or(default_url) else {
             let message = format!("the provider `{name}` has no address");
+            let variable =
+                preset.default_url_variable.map(|variable| format!("set {variable}, or "));
             return Err(Diagnostic::error(Code::ProviderSettings, message).hint(format!(
-                "give it one in cuecard.yaml:\nproviders:\n  {name}: {{base_url: \"http://127.0.0.1:8080/v1\"}}"
+                "{}give it one in cuecard.yaml:\nproviders:\n  {name}: {{base_url: \"http://127.0.0.1:8080/v1\"}}",
+                variable.unwrap_or_default()
             )));
         };
-        let mut endpoint = Endpoint::new(name, self.api(name), base_url)?;
-        // A self-hosted server and the Hugging Face hub often need no key.
-        let needs_key = custom_url.is_none() && base_url.starts_with("https:") && name != HUB;
-        let key_variables = built_in.map_or(&[][..], |built_in| built_in.key_variables);
-        if let Some(key) = provider.find_api_key(name, key_variables, needs_key)? {
-            endpoint = endpoint.with_api_key(&key)?;
-        }
-        for (header, value) in &provider.headers {
-            endpoint = endpoint.with_header(header, &expand_header(name, header, value)?.into())?;
+        let mut endpoint = Endpoint::new(name, api, base_url)?;
+        endpoint.host = platform.as_ref().map(|platform| platform.host.clone()).unwrap_or_default();
+        endpoint = provider.add_headers(endpoint, name, preset)?;
+        if !endpoint.has_key() {
+            // A self-hosted server and the Hugging Face hub often need no key.
+            let needs_key = custom_url.is_none() && base_url.starts_with("https:") && name != HUB;
+            match (platform, preset.key_variables.last()) {
+                (Some(platform), _) => {
+                    endpoint.cloud = Some(platform.into_credentials(name, preset)?);
+                }
+                (None, Some(variable)) if needs_key => drop(require_env_var(name, variable)?),
+                _ => {}
+            }
         }
         if let Some(seconds) = provider.timeout {
             match Duration::try_from_secs_f64(seconds) {
@@ -62,26 +80,43 @@ impl Providers {
 }
 
 impl Provider {
-    /// Finds the API key: in `api_key`, else in the variable `api_key_env`, else in one of `default_variables`.
-    fn find_api_key(
+    /// Adds the credentials and other headers of the provider `name`. Settings take precedence over the environment.
+    fn add_headers(
         &self,
+        mut endpoint: Endpoint,
         name: &str,
-        default_variables: &[&str],
-        is_required: bool,
-    ) -> Result<Option<SecretString>, Diagnostic> {
-        if self.api_key.is_some() {
-            return Ok(self.api_key.clone());
+        preset: &Preset,
+    ) -> Result<Endpoint, Diagnostic> {
+        let configured_key = match (&self.api_key, &self.api_key_env) {
+            (None, Some(variable)) => {
+                Some(require_env_var(name, variable.trim_matches(['$', '{', '}']))?.into())
+            }
+            (key, _) => key.clone(),
+        };
+        let mut headers: Vec<(&str, String)> = Vec::new();
+        if configured_key.is_none()
+            && let Some(token) = preset.token_variable.and_then(env_var)
+        {
+            headers.push(("authorization", format!("Bearer {}", token.trim())));
         }
-        if let Some(variable) = &self.api_key_env {
-            return Ok(Some(require_env_var(name, variable.trim_matches(['$', '{', '}']))?.into()));
+        let default_key =
+            || preset.key_variables.iter().copied().find_map(env_var).map(SecretString::from);
+        if let Some(key) = configured_key.or_else(default_key) {
+            endpoint = endpoint.with_api_key(&key)?;
         }
-        if let Some(key) = default_variables.iter().find_map(|variable| env_var(variable)) {
-            return Ok(Some(key.into()));
+        for &(header, variable) in preset.header_variables {
+            headers.extend(env_var(variable).map(|value| (header, value)));
         }
-        if is_required && let Some(variable) = default_variables.last() {
-            return Ok(Some(require_env_var(name, variable)?.into()));
+        let custom_headers = preset.custom_headers_variable.and_then(env_var).unwrap_or_default();
+        for (header, value) in custom_headers.lines().filter_map(|line| line.split_once(':')) {
+            headers.push((header.trim(), value.to_owned()));
         }
-        Ok(None)
+        for (header, value) in &self.headers {
+            headers.push((header, expand_header(name, header, value)?));
+        }
+        headers.into_iter().try_fold(endpoint, |endpoint, (header, value)| {
+            endpoint.with_header(header, &value.into())
+        })
     }
 }
 

@@ -3,21 +3,27 @@
 mod embeddings;
 #[cfg(feature = "providers")]
 mod endpoint;
+mod gateway;
 pub(crate) mod memory;
 mod models;
 mod names;
 mod options;
+#[cfg(feature = "providers")]
+mod platform;
+mod presets;
 mod providers;
 mod recording;
 mod settings;
 pub(crate) mod tokenizer;
 
 pub use self::embeddings::{Embedder, Embeddings};
+pub use self::gateway::GatewaySettings;
 pub use self::models::Models;
+pub(crate) use self::models::{Catalog, convert_table};
 pub use self::names::{Name, is_path};
 pub use self::options::{Options, Progress, WarningListener};
 #[cfg(feature = "providers")]
-pub(crate) use self::providers::HUB;
+pub(crate) use self::presets::HUB;
 pub use self::providers::Provider;
 pub use self::recording::{Attribution, Recording};
 pub(crate) use self::settings::SETTINGS_FILE;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cuecard_core::Diagnostic;
+use cuecard_core::conversation::Protocol;
 use cuecard_tokens::Encoder;
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +32,8 @@ pub struct Options {
     pub model: Option<String>,
     /// Overrides the prompt's `fallback`: the models to try in turn if the first fails.
     pub fallback: Vec<String>,
+    /// Overrides the protocol that the request is written in, whatever the model's provider.
+    pub api: Option<Protocol>,
     /// Overrides the prompt's context window.
     pub window: Option<usize>,
     /// Overrides the number of tokens that the prompt reserves for the response.
@@ -68,7 +71,8 @@ impl Options {
 
     /// Awaits `work`, or fails if the call is cancelled first.
     #[cfg(feature = "providers")]
-    pub(crate) async fn unless_cancelled<T>(
+    #[doc(hidden)]
+    pub async fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = T>,
     ) -> Result<T, Diagnostic> {

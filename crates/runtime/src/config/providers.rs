@@ -7,66 +7,11 @@ use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::Deserialize;
 
-/// The provider that tokenizers are downloaded from.
-pub(crate) const HUB: &str = "hub";
+use super::presets::{HUB, PRESETS, Preset, ollama_url};
 
-/// A provider that can be used without any settings.
-pub(super) struct BuiltInProvider {
-    name: &'static str,
-    api: Api,
-    #[cfg_attr(not(feature = "providers"), expect(dead_code, reason = "nothing connects to it"))]
-    pub(super) base_url: &'static str,
-    /// The environment variable that overrides the base URL, if there is one.
-    url_variable: Option<&'static str>,
-    /// The environment variables that may hold the API key, in the order in which the provider's SDK reads them.
-    pub(super) key_variables: &'static [&'static str],
-}
-
-const fn built_in(
-    name: &'static str,
-    api: Api,
-    base_url: &'static str,
-    url_variable: Option<&'static str>,
-    key_variables: &'static [&'static str],
-) -> BuiltInProvider {
-    BuiltInProvider { name, api, base_url, url_variable, key_variables }
-}
-
-const BUILT_IN: [BuiltInProvider; 9] = [
-    built_in(
-        "openai",
-        Api::OpenAi,
-        "https://api.openai.com/v1",
-        Some("OPENAI_BASE_URL"),
-        &["OPENAI_API_KEY"],
-    ),
-    built_in(
-        "anthropic",
-        Api::Anthropic,
-        "https://api.anthropic.com",
-        Some("ANTHROPIC_BASE_URL"),
-        &["ANTHROPIC_API_KEY"],
-    ),
-    built_in(
-        "gemini",
-        Api::Gemini,
-        "https://generativelanguage.googleapis.com",
-        Some("GOOGLE_GEMINI_BASE_URL"),
-        &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
-    ),
-    built_in("deepseek", Api::Compatible, "https://api.deepseek.com", None, &["DEEPSEEK_API_KEY"]),
-    built_in(
-        "dashscope",
-        Api::DashScope,
-        "https://dashscope.aliyuncs.com/compatible-mode/v1",
-        None,
-        &["DASHSCOPE_API_KEY"],
-    ),
-    built_in("llamacpp", Api::Compatible, "http://127.0.0.1:8080/v1", None, &["LLAMA_API_KEY"]),
-    built_in("ollama", Api::Compatible, "http://127.0.0.1:11434/v1", None, &[]),
-    built_in("vllm", Api::Compatible, "http://127.0.0.1:8000/v1", None, &["VLLM_API_KEY"]),
-    built_in(HUB, Api::Compatible, "https://huggingface.co", Some("HF_ENDPOINT"), &["HF_TOKEN"]),
-];
+/// The variables that may hold the ID of a Google Cloud project.
+pub(super) const PROJECT_VARIABLES: [&str; 2] =
+    ["ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"];
 
 /// A provider's entry in settings. Unset fields come from the built-in provider of the same name, if there is one.
 #[derive(Clone, Default, Deserialize)]
@@ -81,6 +26,12 @@ pub struct Provider {
     /// The API key itself. It can be set only in code, so that no settings file contains a key.
     #[serde(skip)]
     pub api_key: Option<SecretString>,
+    /// The region, for `vertex` and `bedrock`.
+    pub region: Option<String>,
+    /// The ID of the Google Cloud project, for `vertex`.
+    pub project: Option<String>,
+    /// The dated API version, for `azure`. Default: the `v1` API.
+    pub api_version: Option<String>,
     /// Extra headers for every request. `$NAME` or `${NAME}` in a value expands to an environment variable.
     pub headers: IndexMap<String, String>,
     /// How many seconds to wait for a response, or for the next chunk of a stream. Default: 600.
@@ -108,31 +59,68 @@ pub(super) fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-pub(super) fn find_built_in(name: &str) -> Option<&'static BuiltInProvider> {
-    BUILT_IN.iter().find(|provider| provider.name == name)
-}
-
 impl Providers {
-    /// Returns the API protocol of the provider `name`.
-    pub(crate) fn api(&self, name: &str) -> Api {
-        let configured = self.0.get(name).and_then(|provider| provider.api);
-        configured.or(find_built_in(name).map(|built_in| built_in.api)).unwrap_or_default()
+    /// Returns the API through which the provider `name` serves `model`.
+    pub(crate) fn api(&self, name: &str, model: &str) -> Api {
+        if let Some(api) = self.0.get(name).and_then(|provider| provider.api) {
+            return api;
+        }
+        match name {
+            "vertex" if self.uses_platform_paths(name) && !model.starts_with("claude") => {
+                Api::Gemini
+            }
+            "vertex" | "bedrock" if self.uses_platform_paths(name) => Api::Anthropic,
+            _ => Preset::named(name).api,
+        }
+    }
+
+    /// Returns whether requests to the cloud platform `name` use its own paths. They do not if settings choose one of
+    /// its OpenAI-compatible endpoints, by a base URL with a path or by the `api`.
+    pub(super) fn uses_platform_paths(&self, name: &str) -> bool {
+        let Some(provider) = self.0.get(name) else { return true };
+        let has_path = |url: &str| {
+            url.trim_end_matches('/').trim_end_matches("/openai").matches('/').count() > 2
+        };
+        provider.api != Some(Api::Compatible) && !provider.base_url.as_deref().is_some_and(has_path)
+    }
+
+    /// Returns whether `name` is a built-in provider or one in settings.
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name) || PRESETS.iter().any(|preset| preset.name == name)
     }
 
     /// Whether the settings or the environment mention the provider, which shows that the user intends to use it.
     pub fn is_configured(&self, name: &str) -> bool {
-        let has_key = || {
-            find_built_in(name).is_some_and(|built_in| {
-                built_in.key_variables.iter().any(|key| env_var(key).is_some())
-            })
+        let preset = Preset::named(name);
+        let project_variables = if name == "vertex" { &PROJECT_VARIABLES[..] } else { &[] };
+        let mut variables =
+            preset.key_variables.iter().chain(&preset.token_variable).chain(project_variables);
+        name != HUB
+            && (self.0.contains_key(name)
+                || variables.any(|variable| env_var(variable).is_some())
+                || self.custom_url(name).is_some()
+                || self.is_gemini_on_vertex(name))
+    }
+
+    /// Returns whether `name` is `gemini`, and the environment tells Google's SDK to reach it through Vertex AI.
+    pub(super) fn is_gemini_on_vertex(&self, name: &str) -> bool {
+        let is_on = |variable| {
+            env_var(variable).is_some_and(|value| matches!(&*value.to_lowercase(), "true" | "1"))
         };
-        name != HUB && (self.0.contains_key(name) || self.custom_url(name).is_some() || has_key())
+        name == "gemini"
+            && ["GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_ENTERPRISE"].into_iter().any(is_on)
+            && self.custom_url(name).is_none()
     }
 
     /// Returns the base URL from the environment or the settings, which overrides the built-in one.
     pub(super) fn custom_url(&self, name: &str) -> Option<String> {
-        find_built_in(name)
-            .and_then(|built_in| env_var(built_in.url_variable?))
+        let preset = Preset::named(name);
+        let from_default_variable = || {
+            let url = env_var(preset.default_url_variable?)?;
+            Some(if name == "ollama" { ollama_url(&url) } else { url })
+        };
+        (preset.url_variable.and_then(env_var))
             .or_else(|| self.0.get(name)?.base_url.clone())
+            .or_else(from_default_variable)
     }
 }

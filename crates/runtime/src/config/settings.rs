@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use cuecard_compiler::{Attachment, Document, Located, Origin};
-use cuecard_core::{Code, Diagnostic, Limits, StoreLocation, truncate_text};
+use cuecard_core::{Code, Diagnostic, Limits, OpenAiApi, StoreLocation, truncate_text};
 use cuecard_guard::{Guard, MaskKey, Policy};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::embeddings::Embeddings;
-use super::models::{ModelEntry, Models};
+use super::gateway::GatewaySettings;
+use super::models::{Catalog, ModelEntry, Models};
 use super::providers::{Provider, Providers};
 use super::recording::Recording;
 use crate::Result;
@@ -23,6 +24,8 @@ pub(crate) const SETTINGS_FILE: &str = "cuecard.yaml";
 pub struct Settings {
     /// The default model, for prompts that do not name one.
     pub model: Option<String>,
+    /// The default API for OpenAI's models, for prompts that do not choose one.
+    pub api: Option<OpenAiApi>,
     /// The built-in models and those that the project defines.
     pub models: Models,
     /// Size limits for files and other inputs.
@@ -34,7 +37,7 @@ pub struct Settings {
     pub mask_key: Option<MaskKey>,
     /// The embedding model for `rank_by`. Without one, chunks are ranked by keywords only.
     pub embeddings: Option<Embeddings>,
-    /// The directory for downloaded tokenizers and cached embeddings. `CUECARD_CACHE` overrides it.
+    /// The directory for downloaded tokenizers, cached embeddings and an updated catalogue. `CUECARD_CACHE` overrides it.
     /// Default: `cuecard` in the user's cache directory.
     pub cache: Option<PathBuf>,
     /// The database for versions, A/B tests and call records: `CUECARD_STORE`, else `store` in the settings file,
@@ -42,6 +45,8 @@ pub struct Settings {
     pub store: StoreLocation,
     /// What is recorded about each call.
     pub calls: Recording,
+    /// How the server handles requests for a provider's model.
+    pub gateway: GatewaySettings,
     /// Whether prompts, inputs and suites are forbidden to read files and run programs. A server sets this.
     pub confined: bool,
     /// The project's providers. Add one with [`Self::set_provider`].
@@ -52,7 +57,9 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             model: None,
-            models: Models::default(),
+            api: None,
+            gateway: GatewaySettings::default(),
+            models: Models::new(Catalog::load(&cache_dir(None))),
             limits: Limits::default(),
             guard: Guard::default(),
             mask_key: None,
@@ -79,6 +86,8 @@ struct SettingsFile {
     cache: Option<PathBuf>,
     store: Option<String>,
     calls: Option<Recording>,
+    api: Option<OpenAiApi>,
+    gateway: Option<GatewaySettings>,
 }
 
 impl Settings {
@@ -149,10 +158,7 @@ impl Settings {
 
     /// Returns the directory for downloaded tokenizers and cached embeddings.
     pub(crate) fn cache_dir(&self) -> PathBuf {
-        let default =
-            || dirs::cache_dir().map_or_else(|| ".cuecard/cache".into(), |dir| dir.join("cuecard"));
-        let from_env = std::env::var_os("CUECARD_CACHE").filter(|dir| !dir.is_empty());
-        from_env.map(PathBuf::from).or_else(|| self.cache.clone()).unwrap_or_else(default)
+        cache_dir(self.cache.as_deref())
     }
 
     fn from_document(document: &Document) -> Result<Self> {
@@ -161,12 +167,13 @@ impl Settings {
             .map_err(hide_credentials)?
             .unwrap_or_default();
         let providers = file.providers.unwrap_or_default();
-        let mut models = Models::default();
+        let dir = disk::parent_dir(Path::new(&*document.name));
+        let cache = file.cache.map(|cache| dir.join(cache));
+        let mut models = Models::new(Catalog::load(&cache_dir(cache.as_deref())));
         models.add_entries(file.models.unwrap_or_default(), document).map_err(hide_credentials)?;
         models.apply_providers(&providers);
         let embeddings_location =
             file.embeddings.as_ref().and_then(|embeddings| document.location_of(embeddings));
-        let dir = disk::parent_dir(Path::new(&*document.name));
         let settings = Self {
             model: file.model,
             models,
@@ -174,7 +181,9 @@ impl Settings {
             guard: Guard::default().with_policy(&file.guard.unwrap_or_default())?,
             mask_key: None,
             embeddings: file.embeddings.map(|embeddings| embeddings.value),
-            cache: file.cache.map(|cache| dir.join(cache)),
+            cache,
+            api: file.api,
+            gateway: file.gateway.unwrap_or_default(),
             store: locate_store(file.store, dir),
             calls: file.calls.unwrap_or_default(),
             confined: false,
@@ -187,6 +196,14 @@ impl Settings {
         }
         Ok(settings)
     }
+}
+
+/// Returns the cache directory that the environment names, else the `configured` one, else the default.
+fn cache_dir(configured: Option<&Path>) -> PathBuf {
+    let default =
+        || dirs::cache_dir().map_or_else(|| ".cuecard/cache".into(), |dir| dir.join("cuecard"));
+    let from_env = std::env::var_os("CUECARD_CACHE").filter(|dir| !dir.is_empty());
+    from_env.map(PathBuf::from).or_else(|| configured.map(Path::to_owned)).unwrap_or_else(default)
 }
 
 /// Removes the source excerpt from `error` if that line may contain a credential.

@@ -23,7 +23,8 @@ pub(super) fn embed(
     options: &Options,
 ) -> Result<Vec<Vec<f32>>, Diagnostic> {
     let (provider, model) = config.provider_and_model(&settings.providers)?;
-    let endpoint = settings.providers.endpoint(provider, options)?;
+    let api = settings.providers.api(provider, model);
+    let endpoint = settings.providers.endpoint(provider, api, options)?;
     let cache =
         VectorCache::new(settings, Digest::of(format!("{} {model}", endpoint.fingerprint())));
     let max_bytes = config.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
@@ -32,11 +33,8 @@ pub(super) fn embed(
     let mut vectors: Vec<_> =
         texts.iter().map(|text| cache.get(text).unwrap_or_default()).collect();
     let missing: Vec<usize> = (0..texts.len()).filter(|&index| vectors[index].is_empty()).collect();
-    let default_batch = if settings.providers.api(provider) == Api::DashScope {
-        DASHSCOPE_BATCH_SIZE
-    } else {
-        DEFAULT_BATCH_SIZE
-    };
+    let default_batch =
+        if api == Api::DashScope { DASHSCOPE_BATCH_SIZE } else { DEFAULT_BATCH_SIZE };
     let fetch = async |indexes: &[usize]| {
         let batch: Vec<&str> = indexes.iter().map(|&index| texts[index]).collect();
         let fetched = endpoint

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Manifest, Selections};
+use cuecard_core::conversation::Protocol;
 use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
 use cuecard_providers::{ChatEvent, ChatRequest, Completion, ProviderError, ProviderErrorKind};
 use tracing::{Instrument as _, debug_span};
@@ -73,7 +74,7 @@ impl<'a> ModelCaller<'a> {
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         loop {
-            let model = self.run.runtime.model_info(&self.models[0])?;
+            let model = self.current_model()?;
             match self.call_model(&model, offset, on_text.as_deref_mut(), state).await {
                 Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
                     let failed_model = self.models.remove(0);
@@ -89,6 +90,19 @@ impl<'a> ModelCaller<'a> {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// Returns the model to try next, with the API to call it through.
+    fn current_model(&self) -> Result<ModelInfo, Diagnostic> {
+        let Run { runtime, prompt, options, .. } = self.run;
+        let model = runtime.model_info(&self.models[0])?;
+        Ok(match runtime.chosen_protocol(&model, Some(prompt), options) {
+            Some(protocol) => model.with_protocol(protocol),
+            None if prompt.needs_responses_api(&model, &options.parameters) => {
+                model.with_protocol(Protocol::Responses)
+            }
+            None => model,
+        })
     }
 
     /// Gets the response from one model, recovering from overflows and malformed output where possible.
@@ -243,7 +257,7 @@ impl<'a> ModelCaller<'a> {
         reject_multiple_candidates(compiled)?;
         let checker = ResponseChecker::new(prompt, compiled, &runtime.cache)?;
         let endpoint = providers
-            .endpoint(model.provider(), options)
+            .endpoint(model.provider(), model.api, options)
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;
         // Anthropic requires streaming for a request whose response may be long.
         let is_streamed = on_text.is_some()

@@ -20,6 +20,7 @@ use cuecard_core::{Code, Diagnostic, Error};
 use self::caller::ModelCaller;
 pub use self::reserve::all_items_fit;
 use self::state::{Attempt, RunFailure, RunState};
+pub use self::truncation::min_text_tokens;
 use crate::config::Options;
 use crate::response::{Reply, RunError};
 use crate::runtime::{Run, Runtime};
@@ -160,7 +161,7 @@ impl Run<'_> {
         let models = self.models()?;
         // The outermost run of a chain warns for all its steps, before any request can fail.
         if self.inherited.is_none() {
-            for warning in self.runtime.retirement_warnings(self.prompt, self.options) {
+            for warning in self.runtime.retirement_warnings(self.prompt, self.options, 0) {
                 state.warn(warning, self.options);
             }
         }

@@ -34,6 +34,24 @@ const CERTAINLY_TRUNCATED: LowerBound =
 const LIKELY_TRUNCATED: LowerBound =
     LowerBound { ascii: 0.98, cjk: 0.62, other: 0.5, framing: 3.0 };
 
+impl LowerBound {
+    /// Returns the bound for `text`, which has `o200k_tokens` in that vocabulary.
+    fn text_tokens(&self, text: &str, o200k_tokens: usize) -> f64 {
+        let ratio = |c: char| match c {
+            '\0'..='\x7f' => self.ascii,
+            '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}' => self.cjk,
+            _ => self.other,
+        };
+        let weighted: f64 = text.chars().map(|c| ratio(c) * c.len_utf8() as f64).sum();
+        o200k_tokens as f64 * weighted / text.len().max(1) as f64
+    }
+}
+
+/// Returns the fewest tokens that any known tokenizer gives for `text`, which has `o200k_tokens` in that vocabulary.
+pub fn min_text_tokens(text: &str, o200k_tokens: usize) -> f64 {
+    CERTAINLY_TRUNCATED.text_tokens(text, o200k_tokens)
+}
+
 /// Returns an error if the `reported` prompt tokens show that the server truncated the request, or a warning if they
 /// only suggest it or show that cuecard's count was wrong.
 pub(super) fn check_reported_tokens(
@@ -97,13 +115,7 @@ fn min_tokens(counter: &Counter<'_>, compiled: &Compiled, bound: &LowerBound) ->
         if let Some(tokenizer) = counter.open() {
             return tokenizer.count(text) as f64 * EXACT_TOKENIZER_RATIO;
         }
-        let ratio = |c: char| match c {
-            '\0'..='\x7f' => bound.ascii,
-            '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}' => bound.cjk,
-            _ => bound.other,
-        };
-        let weighted: f64 = text.chars().map(|c| ratio(c) * c.len_utf8() as f64).sum();
-        Bpe::o200k_base().count(text) as f64 * weighted / text.len().max(1) as f64
+        bound.text_tokens(text, Bpe::o200k_base().count(text))
     };
     // Ollama's template for a model may use one token fewer than the model's original template.
     let has_template = counter.open().is_some_and(OpenModel::has_template);

@@ -71,6 +71,6 @@ fn estimate(
 
 fn priced_call(model: &ModelInfo, compiled: &Compiled, usage: Usage) -> Call {
     let counted = compiled.manifest.tokens.used;
-    let cost = model.price.map(|price| usage.cost(&price));
+    let cost = model.price.as_ref().map(|price| usage.cost(price));
     Call { model: model.id.clone(), counted, usage, cost }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use cuecard_core::{Code, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic};
 use cuecard_providers::{ProviderError, ProviderErrorKind, block_on};
 
 use super::Runtime;
@@ -20,7 +20,7 @@ impl Runtime {
         dir: &Path,
         options: &Options,
     ) -> Result<(), Diagnostic> {
-        let hub = self.settings().providers.endpoint(HUB, options)?;
+        let hub = self.settings().providers.endpoint(HUB, Api::default(), options)?;
         let (repository, revision) = split_revision(name);
         let write_error = |error| disk::io_error("write", &dir.to_string_lossy(), &error);
         let parent = disk::parent_dir(dir);

@@ -51,7 +51,8 @@ impl Runtime {
         variable.map(MaskKey::new).or_else(|| self.settings().mask_key.clone())
     }
 
-    pub(crate) fn mask_key(&self) -> &MaskKey {
+    /// Returns the key for masking placeholders.
+    pub fn mask_key(&self) -> &MaskKey {
         self.mask_key.get_or_init(|| {
             self.configured_mask_key().unwrap_or_else(|| MaskKey::new(&*USER_SECRET))
         })

@@ -4,6 +4,7 @@
 
 #[cfg(feature = "providers")]
 mod call;
+mod catalog_update;
 #[cfg(feature = "providers")]
 mod download;
 mod environment;
@@ -13,12 +14,14 @@ mod open_model;
 use std::sync::{Arc, OnceLock};
 
 use cuecard_compiler::{Context, Prompt};
+use cuecard_core::conversation::Protocol;
 use cuecard_core::{Code, Diagnostic, ModelInfo};
 use cuecard_guard::MaskKey;
 use cuecard_tokens::Counter;
 
 #[cfg(feature = "providers")]
 pub use self::call::{CallSink, ModelClient, Run, RunOutcome};
+pub use self::catalog_update::CatalogUpdate;
 pub(crate) use self::environment::LocalEnvironment;
 use crate::Result;
 use crate::cache::{Cache, CacheStats, PinnedFiles};
@@ -83,13 +86,27 @@ impl Runtime {
             let hint = "pass `--model openai/gpt-5.4-mini`, or set `model` in the prompt or in cuecard.yaml";
             return Err(Diagnostic::error(Code::NoModel, "no model is specified").cli_hint(hint));
         };
-        self.model_info(id).map_err(|error| error.at(location.cloned()))
+        let model = self.model_info(id).map_err(|error| error.at(location.cloned()))?;
+        Ok(match self.chosen_protocol(&model, prompt, options) {
+            Some(protocol) => model.with_protocol(protocol),
+            None => model,
+        })
+    }
+
+    /// Returns the protocol that the call, the prompt or the settings choose for `model`, if any.
+    pub(crate) fn chosen_protocol(
+        &self,
+        model: &ModelInfo,
+        prompt: Option<&Prompt>,
+        options: &Options,
+    ) -> Option<Protocol> {
+        let openai_api = prompt.and_then(Prompt::api).or(self.settings.api);
+        options.api.or(openai_api.filter(|_| model.api.is_openai()).map(Protocol::from))
     }
 
     /// Returns the metadata of the model `id`, with the API protocol of its provider.
     pub fn model_info(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
-        let model = self.settings.models.get(id)?;
-        Ok(ModelInfo { api: self.settings.providers.api(model.provider()), ..model })
+        self.settings.models.get(id)
     }
 
     /// Runs `work` with the token counter for `model`.

@@ -78,7 +78,7 @@ pub(super) fn autocomplete_lists(
                 option value={ (prompt.name) "@" (prompt.newest) } {}
             }
         }
-        datalist #models { @for model in engine.settings().models.iter() { option value=(model.id) {} } }
+        datalist #models { @for id in engine.settings().models.ids() { option value=(id) {} } }
     })
 }
 

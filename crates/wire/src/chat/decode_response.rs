@@ -48,6 +48,8 @@ struct ChoiceMessage<'a> {
     reasoning_content: Option<&'a RawValue>,
     #[serde(borrow)]
     reasoning: Option<&'a RawValue>,
+    /// OpenRouter's signed or encrypted reasoning.
+    reasoning_details: Option<Value>,
     #[serde(borrow)]
     tool_calls: Option<Vec<Call<'a>>>,
 }
@@ -132,6 +134,8 @@ impl Decoder {
             delta.fragment.extra.notation.has_alternate_name = true;
             events.push(Event::Delta(delta));
         }
+        let has_details = |details: &Value| details.get(0).is_some();
+        events.push_field("reasoning_details", message.reasoning_details.filter(has_details));
         match message.content {
             Some(parts) if parts.get().starts_with('[') => {
                 for part in parse::<Vec<Part<'_>>>(parts.get())? {
@@ -187,14 +191,21 @@ impl Decoder {
 
 fn read_usage(usage: &Value) -> Usage {
     let details = &usage["prompt_tokens_details"];
+    let prompt_tokens = token_count(&usage["prompt_tokens"]);
+    let mut completion_tokens = token_count(&usage["completion_tokens"]);
+    let reasoning_tokens = token_count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+    // xAI leaves reasoning out of `completion_tokens`, which shows in the total.
+    if token_count(&usage["total_tokens"]) == prompt_tokens + completion_tokens + reasoning_tokens {
+        completion_tokens += reasoning_tokens;
+    }
     Usage {
-        prompt_tokens: token_count(&usage["prompt_tokens"]),
-        completion_tokens: token_count(&usage["completion_tokens"]),
+        prompt_tokens,
+        completion_tokens,
         // DeepSeek reports cached tokens as `prompt_cache_hit_tokens`.
         cached_tokens: token_count(&details["cached_tokens"])
             .max(token_count(&usage["prompt_cache_hit_tokens"])),
         cache_write_tokens: token_count(&details["cache_write_tokens"]),
-        reasoning_tokens: token_count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+        reasoning_tokens,
         ..Usage::default()
     }
 }

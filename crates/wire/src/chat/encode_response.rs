@@ -30,6 +30,7 @@ pub(super) fn body<'a>(head: &'a ResponseHead, response: &'a Response) -> Json<'
     } else {
         ((!text.is_empty() || calls.is_empty()).then_some(text), None)
     };
+    // The `refusal` field says that the model declined. A stream has sent the text as content, so it cannot use this.
     let finish_reason =
         if is_declined { "stop" } else { finish_reason(response, !calls.is_empty()) };
     let message = Object::new()

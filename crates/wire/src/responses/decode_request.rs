@@ -89,7 +89,11 @@ fn part(role: Role, value: &Value) -> Result<Block, DecodeError> {
 }
 
 /// Decodes an item that is not a message.
-pub(super) fn item(fields: Fields<'_>) -> Block {
+pub(crate) fn decode_item(value: &Value) -> Result<Block, DecodeError> {
+    Fields::new(PROTOCOL, "an item", value).map(item)
+}
+
+fn item(fields: Fields<'_>) -> Block {
     let mut block = fields.into_block(|fields| {
         let item_type = fields.str("type")?;
         let is_custom = item_type.starts_with("custom_");

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::decode_request;
 use crate::codec::ResponseDecoder;
 use crate::event::{Delta, Event, Events, parse, token_count, tool_use};
-use crate::fields::{DecodeError, Fields};
+use crate::fields::DecodeError;
 
 const PROTOCOL: Protocol = Protocol::Responses;
 
@@ -31,6 +31,8 @@ struct Item<'a> {
     kind: &'a str,
     call_id: Option<String>,
     name: Option<String>,
+    /// Whether a message is commentary or the final answer. The model expects it back.
+    phase: Option<Value>,
     #[serde(borrow, alias = "input")]
     arguments: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -155,6 +157,7 @@ impl Decoder {
         if is_call(item.kind) {
             return if is_new { read_call(events, index, item) } else { Ok(()) };
         }
+        events.push_field("phase", item.phase);
         if is_new && matches!(item.kind, "message" | "reasoning") {
             let kind = if item.kind == "message" { BlockKind::Text } else { BlockKind::Reasoning };
             for parts in [item.summary, item.content].into_iter().flatten() {
@@ -168,8 +171,7 @@ impl Decoder {
         }
         if item.kind != "message" {
             // Only the complete item has all of the encrypted reasoning.
-            let value: Value = parse(json)?;
-            let block = decode_request::item(Fields::new(PROTOCOL, "an item", &value)?);
+            let block = decode_request::decode_item(&parse(json)?)?;
             events.push(Event::Delta(Delta::new(index, block)));
         }
         Ok(())

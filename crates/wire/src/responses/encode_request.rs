@@ -101,9 +101,13 @@ fn part<'a>(encoder: &mut Encoder, role: Role, block: &'a Block) -> Option<Json<
             Object::of_type(text_type(role, encoder.notation(&block.extra).has_alternate_name))
                 .with("text", text)
         }
-        BlockKind::Image(image) => Object::of_type("input_image")
-            .with("image_url", &image.url)
-            .with_some("detail", image.detail.as_ref()),
+        BlockKind::Image(image) => {
+            // The SDKs require `detail` in this protocol.
+            let default_detail = (!encoder.is_native(&block.extra)).then_some("auto");
+            Object::of_type("input_image")
+                .with("image_url", &image.url)
+                .with_some("detail", image.detail.as_deref().or(default_detail))
+        }
         BlockKind::Document(document) => Object::of_type("input_file")
             .with_some("filename", document.name.as_ref())
             .with("file_data", &document.url),
@@ -140,11 +144,17 @@ fn item<'a>(
             .with("call_id", &result.call_id)
             .with_some("output", output)
         }
-        BlockKind::Reasoning(_) if is_native => Object::of_type("reasoning")
-            .with_some("encrypted_content", block.signature_for(Protocol::Responses)),
+        BlockKind::Reasoning(_) if is_native => return Some(reasoning_item(block)),
         _ => return encoder.other_block(block),
     };
     Some(encoder.finish(object, &block.extra))
+}
+
+/// Encodes a reasoning block that was decoded from this protocol.
+pub(crate) fn reasoning_item(block: &Block) -> Json<'_> {
+    let item = Object::of_type("reasoning")
+        .with_some("encrypted_content", block.signature_for(Protocol::Responses));
+    Encoder::new(Protocol::Responses).finish(item, &block.extra)
 }
 
 /// Encodes `call` as an item with the given `arguments`.

@@ -55,7 +55,7 @@ fn finished_response<'a>(
 fn usage(usage: Usage) -> Value {
     json!({
         "input_tokens": usage.prompt_tokens,
-        "input_tokens_details": {"cached_tokens": usage.cached_tokens},
+        "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens},
         "output_tokens": usage.completion_tokens,
         "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
         "total_tokens": usage.prompt_tokens + usage.completion_tokens,
@@ -145,7 +145,9 @@ fn item<'a>(
     let text = if is_done { text_of(&block.kind)? } else { "" };
     let parts = if is_done { vec![part(block, text).into()] } else { Vec::new() };
     let object = match &block.kind {
-        BlockKind::ToolUse(call) => tool_call(call, text),
+        BlockKind::ToolUse(call) => {
+            tool_call(call, text).with_some("namespace", block.extra.get("namespace"))
+        }
         BlockKind::Reasoning(_) => Object::of_type("reasoning")
             .with("summary", parts)
             .with_some("encrypted_content", block.signature_for(Protocol::Responses)),

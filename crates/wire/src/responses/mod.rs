@@ -11,6 +11,9 @@ use std::borrow::Cow;
 use cuecard_core::conversation::{Request, Response};
 use serde_json::{Map, Value};
 
+pub(crate) use self::decode_request::decode_item;
+pub(crate) use self::encode_request::reasoning_item;
+pub use self::parameters::UNSUPPORTED;
 use crate::codec::{Codec, ResponseDecoder, ResponseHead, StreamEncoder};
 use crate::encoder::Encoder;
 use crate::fields::DecodeError;

@@ -23,9 +23,20 @@ const RENAMES: [Rename; 12] = [
     ("service_tier", "service_tier"),
 ];
 
-/// The Chat Completions parameters that have no equivalent.
-const UNSUPPORTED: [&str; 7] =
-    ["stop", "seed", "n", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs"];
+/// The Chat Completions parameters that have no equivalent in Responses.
+pub const UNSUPPORTED: [&str; 11] = [
+    "stop",
+    "seed",
+    "n",
+    "frequency_penalty",
+    "presence_penalty",
+    "logit_bias",
+    "logprobs",
+    "prediction",
+    "modalities",
+    "audio",
+    "web_search_options",
+];
 
 pub(super) fn from_chat(
     encoder: &mut Encoder,

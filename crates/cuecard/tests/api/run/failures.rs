@@ -164,11 +164,14 @@ fn insufficient_quota_from_dashscope_is_retried_as_a_rate_limit() {
 fn an_interrupted_stream_is_an_error_and_is_not_retried() {
     for format in WireFormat::ALL {
         let opening = format.opening_events(&OUTPUT);
-        let mut all_but_last_event = [opening.clone(), format.closing_events(&OUTPUT)].concat();
-        all_but_last_event.pop();
+        let mut closing = format.closing_events(&OUTPUT);
+        // Some Chat Completions servers never send `[DONE]`, so there a stream is complete once it has a stop reason.
+        let stop_position =
+            closing.iter().position(|event| event.contains(r#""finish_reason":"stop""#));
+        closing.truncate(stop_position.unwrap_or(closing.len() - 1));
         // The HTTP body ends properly, but the stream's last events are missing.
         let incomplete_streams =
-            [MockResponse::events(opening.clone()), MockResponse::events(all_but_last_event)];
+            [opening.clone(), [opening.clone(), closing].concat()].map(MockResponse::events);
         // The connection closes after an event, or one or two bytes before the end of the last character.
         let bytes_after_text =
             opening.last().unwrap().rsplit_once('大').unwrap().1.len() + "\n\n".len();

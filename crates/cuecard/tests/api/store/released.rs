@@ -50,12 +50,16 @@ fn assert_intact(engine: &Engine) {
 #[test]
 fn stores_and_exports_of_every_released_schema_are_readable() {
     let stores = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores");
-    for schema in [1, 2] {
+    for schema in [1, 2, 3] {
         let dir = tempfile::tempdir().unwrap();
         let copy = dir.path().join("store.db");
         std::fs::copy(stores.join(format!("{schema}.db")), &copy).unwrap();
         let location = StoreLocation::File(copy);
         assert_intact(&engine(&location, ""));
+
+        if schema >= 3 {
+            assert_eq!(engine(&location, "").call("chatcmpl-1").unwrap().summary.name, "gateway");
+        }
 
         let store = Store::open(&location).unwrap();
         store.check_writable().unwrap();

@@ -1,25 +1,21 @@
-//! Runs a chat completion.
+//! Runs a prompt for a client, with the leniency that clients of a model API expect.
 
 use cuecard_compiler::{Inputs, MAX_TOKENS_FIELDS};
 use cuecard_core::{Code, Content, Diagnostic, Severity};
-use cuecard_evaluator::Evaluator;
 use cuecard_registry::Served;
-use cuecard_runtime::{Options, Reply, Run, RunError, RunResult, TextCallback, all_items_fit};
+use cuecard_runtime::{
+    Options, Reply, Run, RunError, RunResult, Runtime, TextCallback, all_items_fit,
+};
 use serde::de::IgnoredAny;
 
-/// A [`ChatRequest`](super::ChatRequest) that has been translated into a call of a prompt.
-#[non_exhaustive]
-pub struct ChatCall {
-    /// The ID that the call will be recorded under.
-    pub id: String,
+/// A prompt with the inputs and options that were taken from a client's request.
+pub(super) struct ChatCall {
     /// The prompt, with the variant chosen for this user if it is in an A/B test.
-    pub served: Served,
-    /// The prompt's inputs, built from the request's messages, tools and `inputs`.
-    pub inputs: Inputs,
-    /// The options for the call, including the request's model parameters.
-    pub options: Options,
-    /// Whether the request names a provider's model, rather than a published prompt.
-    pub(super) is_gateway: bool,
+    pub(super) served: Served,
+    pub(super) inputs: Inputs,
+    pub(super) options: Options,
+    /// Whether the prompt is the built-in one for a provider's model, rather than a published one.
+    pub(super) is_built_in: bool,
 }
 
 impl ChatCall {
@@ -27,9 +23,9 @@ impl ChatCall {
     ///
     /// A truncated or filtered response is not an error. JSON is returned without a Markdown code fence, which
     /// would break the client's parser.
-    pub async fn run(
+    pub(super) async fn run(
         &self,
-        evaluator: &impl AsRef<Evaluator>,
+        runtime: &Runtime,
         mut on_text: Option<&mut TextCallback<'_>>,
     ) -> RunResult<Reply> {
         let prompt = &self.served.prompt;
@@ -52,14 +48,14 @@ impl ChatCall {
         };
         let sets_max_tokens =
             self.options.parameters.keys().any(|name| MAX_TOKENS_FIELDS.contains(&name.as_str()));
-        let has_soft_reserve = self.is_gateway && !sets_max_tokens;
-        let run = Run::new(evaluator.as_ref().runtime(), prompt, &self.inputs, &self.options)
+        let has_soft_reserve = self.is_built_in && !sets_max_tokens;
+        let run = Run::new(runtime, prompt, &self.inputs, &self.options)
             .with_soft_reserve(has_soft_reserve);
         let mut response = run
             .run_one(is_streamed.then_some(&mut sink))
             .await
             .or_else(|failed| self.recover_response(failed))?;
-        if self.is_gateway && !all_items_fit(&response.compiled) {
+        if self.is_built_in && !all_items_fit(&response.compiled) {
             let message = "the conversation does not fit the context window, so its oldest turns were not sent";
             response.warnings.push(Diagnostic::warning(Code::HistoryTrimmed, message));
         }
@@ -82,7 +78,7 @@ impl ChatCall {
         let error = failed.error.first().clone();
         let is_recoverable = match error.code {
             Code::ReplyLength | Code::ReplyRefusal => !failed.in_step,
-            Code::ReplyEmpty | Code::ReplyToolCall => self.is_gateway,
+            Code::ReplyEmpty | Code::ReplyToolCall => self.is_built_in,
             _ => false,
         };
         if is_recoverable && let Some(mut response) = failed.reply.take() {

@@ -1,5 +1,6 @@
 //! A chat completion request, and how its messages and tools map to a prompt's inputs.
 
+use cuecard_api::{Unit, invalid_request};
 use cuecard_compiler::{InputDeclaration, InputType, Inputs, Prompt, parse_messages};
 use cuecard_core::conversation::{Block, Message};
 use cuecard_core::{Diagnostic, Role, is_misspelling};
@@ -9,9 +10,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{GREETING_INPUT, REASONING};
-use crate::error::invalid_request;
-use crate::scalars::Unit;
+use super::strict::GREETING_INPUT;
+
+/// The message field in which DeepSeek returns its reasoning, and expects it back during a tool loop.
+pub(super) const REASONING: &str = "reasoning_content";
 
 /// Parameters whose output cannot be validated or unmasked, and would be silently missing from the response.
 const UNSUPPORTED: [&str; 3] = ["logprobs", "audio", "functions"];
@@ -111,7 +113,7 @@ impl ChatRequest {
     /// Removes and returns the fields that are sent as model parameters. Fails if one is not supported.
     pub(super) fn take_parameters(
         &mut self,
-        is_gateway: bool,
+        is_built_in: bool,
     ) -> Result<Map<String, Value>, Diagnostic> {
         let mut parameters = std::mem::take(&mut self.parameters);
         // Client libraries send null for fields that are not set.
@@ -127,7 +129,7 @@ impl ChatRequest {
         let resembles_inputs = |name: &&String| {
             is_misspelling(name, "inputs") || matches!(name.as_str(), "variables" | "vars")
         };
-        if !is_gateway && let Some(name) = parameters.keys().find(resembles_inputs) {
+        if !is_built_in && let Some(name) = parameters.keys().find(resembles_inputs) {
             return Err(invalid_request(format!("`{name}` is not a field of a chat completion"))
                 .hint("give the prompt's inputs as `inputs`"));
         }
@@ -138,7 +140,7 @@ impl ChatRequest {
     pub(super) fn into_inputs(
         self,
         prompt: &Prompt,
-        is_gateway: bool,
+        is_built_in: bool,
     ) -> Result<Inputs, Diagnostic> {
         let name = &self.model;
         if self.messages.is_empty() {
@@ -155,7 +157,7 @@ impl ChatRequest {
         }
         let mut explicit_inputs = self.inputs.unwrap_or_default();
         let mut inputs = Inputs::new();
-        if is_gateway {
+        if is_built_in {
             explicit_inputs.shift_remove(GREETING_INPUT);
             inputs = inputs.conversation(GREETING_INPUT, take_greeting(&mut messages));
         }

@@ -1,0 +1,50 @@
+//! Carries a provider's signed reasoning through a client that speaks another protocol.
+//!
+//! A provider expects its reasoning back during a tool loop. Clients of Anthropic's Messages and OpenAI's Responses
+//! drop unknown fields, but they return reasoning blocks faithfully. So a response's `provider_data` travels as the
+//! signature of an empty reasoning block, and the gateway needs no state.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use cuecard_core::conversation::{Block, BlockKind, Message, Protocol};
+use cuecard_wire::history::PROVIDER_DATA;
+use serde_json::{Map, Value};
+
+use crate::json;
+
+/// What such a signature starts with. A provider's own signature is base64, which has no colon.
+const PREFIX: &str = "cuecard:";
+
+/// Returns a block that carries `provider_data` to a client of `protocol`.
+pub(crate) fn block(protocol: Protocol, provider_data: &Map<String, Value>) -> Block {
+    let signature = format!("{PREFIX}{}", BASE64_STANDARD.encode(json::to_text(provider_data)));
+    Block::from(BlockKind::Reasoning(String::new())).signed(protocol, Some(signature))
+}
+
+/// Returns whether the JSON of a request may have data that [`unpack`] or a replay has to interpret.
+pub(crate) fn may_be_in(json: &[u8]) -> bool {
+    let has = |text: String| memchr::memmem::find(json, text.as_bytes()).is_some();
+    // The opening quote of a string or a key is never escaped, unlike a quote inside of text.
+    has(format!(":\"{PREFIX}"))
+        || has(format!(": \"{PREFIX}"))
+        || has(format!("\"{PROVIDER_DATA}\":"))
+}
+
+/// Moves what a [`block`] in `message` carries to the message's `provider_data`. Also removes the unsigned reasoning
+/// that the gateway showed to the client, which no provider would accept.
+pub(super) fn unpack(message: &mut Message) {
+    let mut carried = None;
+    message.blocks.retain(|block| {
+        if !matches!(block.kind, BlockKind::Reasoning(_)) {
+            return true;
+        }
+        let signature = block.signature.as_deref().map_or("", |signature| &signature.data);
+        let Some(encoded) = signature.strip_prefix(PREFIX) else { return !signature.is_empty() };
+        let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+        carried = serde_json::from_slice::<Map<String, Value>>(&bytes).ok();
+        false
+    });
+    if let Some(data) = carried {
+        message.extra.insert(PROVIDER_DATA, data.into());
+    }
+}
