@@ -1,4 +1,4 @@
-"""A provider on loopback that speaks Chat Completions, Responses and Messages, and follows a script.
+"""A scripted provider on loopback that speaks Chat Completions, Responses and Messages.
 
 It writes each protocol itself, so that a test does not check cuecard's encoders against themselves.
 Streams arrive five characters at a time, which splits every placeholder between events.

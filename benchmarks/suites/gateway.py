@@ -1,4 +1,4 @@
-"""Times the next turn of a long agent conversation through cuecard and LiteLLM, and holds slow streams."""
+"""Times the next turn of a long agent conversation in cuecard and LiteLLM, and many streams."""
 
 import asyncio
 import http.client
@@ -62,7 +62,7 @@ def step(api: str, number: int, result: str) -> list[Json]:
 
 
 def request_bodies(api: str, model: str, first_result: str) -> Iterator[Json]:
-    """Yields the turns of a conversation that starts at `TOKENS`. Each adds a call and a new result."""
+    """Yields the turns of a conversation from `TOKENS` on. Each adds a call and its result."""
     encoding = tiktoken.get_encoding("o200k_base")
     items = [{"role": "user", "content": "Review the library."}, *step(api, 0, first_result)]
     tokens = 0

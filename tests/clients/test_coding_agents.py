@@ -65,7 +65,8 @@ def test_codex_rewrites_a_file_exactly(gateway, scripted, offline_env, file, mod
         "features.plugins=false",
     ]
     command = [PROGRAMS / "codex", "exec", "--skip-git-repo-check", f"--model={model}"]
-    # Codex's sandbox needs kernel features that containers often lack. The script above is all it runs.
+    # Codex's sandbox needs kernel features that containers often lack.
+    # It runs only the commands of the script above.
     command += ["--sandbox=danger-full-access", *(f"--config={each}" for each in settings), TASK]
     run_and_check(command, offline_env | {"CUECARD_KEY": gateway.key}, file, scripted)
 

@@ -1,4 +1,4 @@
-"""Tests prompts and the strict gateway through chat completions, with the official `openai` client."""
+"""Tests prompts and the strict gateway with the official `openai` client."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Tests the addresses, credentials and bodies of the cloud platforms, and OpenAI's Responses API."""
+"""Tests the cloud platforms, OpenAI's Responses API and the catalogue of models."""
 
 import base64
 import json

@@ -1,6 +1,6 @@
 """A provider for the gateway's benchmark. It runs as a process of its own, and prints its URL.
 
-It answers each of the three chat protocols at once. A streamed chat completion gets one word a second.
+It answers the three chat protocols at once. A streamed chat completion gets a word a second.
 """
 
 import asyncio
@@ -46,9 +46,15 @@ async def stream(writer: asyncio.StreamWriter) -> None:
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while head := await reader.readuntil(b"\r\n\r\n"):
-            body = await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", head)[0]))
+            length = re.search(rb"(?i)content-length: (\d+)", head)
+            if not length:
+                # LiteLLM probes its providers when it starts.
+                writer.close()
+                return
+            body = await reader.readexactly(int(length[1]))
             if re.search(rb'"stream": ?true', body[-200:]):
-                return await stream(writer)
+                await stream(writer)
+                return
             route = head.split()[1].split(b"?")[0].rsplit(b"/")[-1]
             answer = json.dumps(MODEL | RESPONSES[route])
             headers = f"content-type: application/json\r\ncontent-length: {len(answer)}"

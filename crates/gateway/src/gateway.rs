@@ -7,9 +7,10 @@ use cuecard_core::{Diagnostic, Error};
 use cuecard_registry::{Registry, reserve_call_id};
 use cuecard_runtime::{Attribution, Name};
 
+use crate::body::Body;
 use crate::client::{ClientApi, ClientRequest, Finished, ResponseSink};
 use crate::headers;
-use crate::json::{self, Body};
+use crate::json;
 use crate::mask::Masker;
 use crate::prompt::PromptCall;
 use crate::proxy::{ProxyCall, with_best_api};
@@ -44,7 +45,7 @@ impl Gateway {
         sink: &dyn ResponseSink,
     ) -> Result<Finished, OperationError> {
         let ClientRequest { api, headers, is_beta, body: bytes, options } = request;
-        let body = Body::parse(&bytes)?;
+        let body = Body::split(&bytes)?;
         let name = body.get("model").and_then(json::string).filter(|name| !name.is_empty());
         let name =
             name.ok_or_else(|| invalid_request("`model` must name a published prompt or a model"))?;

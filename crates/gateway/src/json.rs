@@ -5,10 +5,8 @@ use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::ops::Range;
 
-use cuecard_api::invalid_request;
-use cuecard_core::Diagnostic;
 use indexmap::IndexMap;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -99,100 +97,5 @@ pub(crate) fn position(whole: &str, part: &str) -> Range<usize> {
 pub(crate) fn append_field(object: &mut String, key: &str, value: &Value) {
     if let Some(without_brace) = object.trim_end().strip_suffix('}') {
         *object = format!("{without_brace},{}:{value}}}", to_text(key));
-    }
-}
-
-/// A request body, split into its fields and the items of its lists.
-pub(crate) struct Body<'a> {
-    pub(crate) fields: IndexMap<String, Field<'a>>,
-}
-
-/// The value of a top-level field, as JSON text.
-pub(crate) struct Field<'a> {
-    /// The items of a list, or else the one value.
-    pub(crate) items: Vec<Cow<'a, str>>,
-    is_list: bool,
-}
-
-impl<'a> Body<'a> {
-    /// Splits `bytes` in a single pass.
-    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, Diagnostic> {
-        let not_json =
-            |error: &dyn fmt::Display| invalid_request(format!("the body is not JSON: {error}"));
-        let source =
-            str::from_utf8(bytes).map_err(|error| not_json(&error))?.trim_start_matches('\u{feff}');
-        let mut deserializer = serde_json::Deserializer::from_str(source);
-        let body = deserializer.deserialize_map(BodyVisitor { source });
-        body.and_then(|body| deserializer.end().map(|()| body)).map_err(|error| not_json(&error))
-    }
-
-    /// Returns the JSON of the field `key`, unless it is absent, null or a list.
-    pub(crate) fn get(&self, key: &str) -> Option<&str> {
-        let field = self.fields.get(key).filter(|field| !field.is_list)?;
-        field.items.first().map(|json| &**json).filter(|json| *json != "null")
-    }
-
-    /// Returns whether the field `key` has a value other than null, false or an empty list.
-    pub(crate) fn is_set(&self, key: &str) -> bool {
-        let first = self.fields.get(key).and_then(|field| field.items.first());
-        first.is_some_and(|json| !matches!(&**json, "null" | "false"))
-    }
-
-    /// Sets the field `key` to the string `text`. An existing field keeps its place.
-    pub(crate) fn set_text(&mut self, key: &str, text: &str) {
-        self.fields
-            .insert(key.to_owned(), Field { items: vec![to_text(text).into()], is_list: false });
-    }
-
-    /// Iterates over the JSON of every item of every field.
-    pub(crate) fn items(&self) -> impl Iterator<Item = &str> {
-        self.fields.values().flat_map(|field| &field.items).map(|json| &**json)
-    }
-
-    /// Joins the fields again.
-    pub(crate) fn to_text(&self) -> String {
-        let key_bytes: usize = self.fields.keys().map(|key| key.len() + 8).sum();
-        let item_bytes: usize = self.items().map(|item| item.len() + 1).sum();
-        let mut json = String::with_capacity(key_bytes + item_bytes + 2);
-        json.push('{');
-        for (index, (key, field)) in self.fields.iter().enumerate() {
-            let (open, close) = if field.is_list { (":[", "]") } else { (":", "") };
-            json.extend([if index > 0 { "," } else { "" }, &to_text(key), open]);
-            for (index, item) in field.items.iter().enumerate() {
-                json.extend([if index > 0 { "," } else { "" }, item]);
-            }
-            json += close;
-        }
-        json + "}"
-    }
-}
-
-struct BodyVisitor<'a> {
-    source: &'a str,
-}
-
-impl<'a> Visitor<'a> for BodyVisitor<'a> {
-    type Value = Body<'a>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Body<'a>, A::Error> {
-        let mut fields = IndexMap::new();
-        while let Some(key) = map.next_key::<&RawValue>()? {
-            // Looking ahead for a bracket avoids reading a long list twice.
-            let after_key = &self.source[position(self.source, key.get()).end..];
-            let is_list =
-                after_key.trim_start_matches([':', ' ', '\t', '\r', '\n']).starts_with('[');
-            let items: Vec<&RawValue> =
-                if is_list { map.next_value()? } else { vec![map.next_value()?] };
-            let items = items.into_iter().map(|item| item.get().into()).collect();
-            fields.insert(
-                string(key.get()).unwrap_or_default().into_owned(),
-                Field { items, is_list },
-            );
-        }
-        Ok(Body { fields })
     }
 }

@@ -9,10 +9,11 @@
 //!
 //! The modules form layers, and each imports only from those listed before it:
 //!
-//! - Shared types: `json`, `client`, `headers`, `report` and `route`.
+//! - Shared types: `json`, `body`, `client`, `headers`, `report` and `route`.
 //! - Changes to a request or a response: `mask`, `restore`, `trim`, `translate` and `writer`.
 //! - The two kinds of call: `proxy` for a provider's model, and `prompt` for a published prompt.
 
+mod body;
 mod client;
 mod gateway;
 mod headers;

@@ -7,8 +7,9 @@ use cuecard_wire::{Frame, ResponseHead, StreamEncoder, encode_response, stream_e
 use http::StatusCode;
 use serde_json::Value;
 
+use crate::body::Body;
 use crate::client::{Finished, ResponseSink};
-use crate::json::{Body, Fields};
+use crate::json::Fields;
 use crate::report::REPORT_FIELD;
 use crate::translate::{FlattenedTools, carrier};
 

@@ -25,6 +25,9 @@ const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// The stack size of the thread that runs a request's work.
 const STACK_BYTES: usize = 2 << 20;
 
+/// A body of a declared length gets up to this much memory at once. More is reserved only as its bytes arrive.
+const FIRST_BUFFER_BYTES: usize = 1 << 20;
+
 /// The name that out-of-memory errors use for the request.
 pub(crate) const MEMORY_LABEL: &str = "the request";
 
@@ -188,8 +191,10 @@ impl App {
             let needed = buffer.len() + chunk.len();
             self.check_size(needed)?;
             if needed > buffer.capacity() {
-                let capacity =
-                    (2 * needed).min(content_length.unwrap_or(self.limits.body_bytes)).max(needed);
+                let capacity = (2 * needed)
+                    .max(content_length.map_or(0, |_| FIRST_BUFFER_BYTES))
+                    .min(content_length.unwrap_or(self.limits.body_bytes))
+                    .max(needed);
                 if let Err(error) = memory.try_acquire(capacity - buffer.capacity(), MEMORY_LABEL) {
                     drop(buffer);
                     drain(&mut chunks, self.limits.body_bytes).await;

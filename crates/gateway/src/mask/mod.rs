@@ -14,7 +14,8 @@ use cuecard_runtime::{Runtime, min_text_tokens};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use self::strings::{Author, Visited};
-use crate::json::Body;
+use crate::body::{Body, check_syntax};
+use crate::translate::carrier;
 
 /// What the guard found in a request, and how long the request is.
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Inspection {
     pub(crate) size: TextSize,
     /// Whether the provider has summarized the start of the conversation, and no longer reads it.
     pub(crate) has_compaction: bool,
+    /// Whether the client may have kept provider data from a translated response.
+    pub(crate) may_have_provider_data: bool,
 }
 
 /// The size of a request's text, without images or framing.
@@ -63,6 +66,7 @@ struct ItemScan {
     size: TextSize,
     is_from_model: bool,
     has_compaction: bool,
+    may_have_provider_data: bool,
 }
 
 /// Masks the requests of one server.
@@ -97,11 +101,12 @@ impl Masker {
             let mut history_end = inspection.findings.len();
             let field_start = history_end;
             let source = Arc::<str>::from(key.as_str());
-            // Numbers, such as the token IDs of an embeddings request, have no text.
-            let has_text = |item: &str| item.starts_with(['{', '[', '"']);
-            for (index, item) in
-                field.items.iter_mut().enumerate().filter(|(_, item)| has_text(item))
-            {
+            for (index, item) in field.items.iter_mut().enumerate() {
+                // Numbers, such as the token IDs of an embeddings request, have no text.
+                if !item.starts_with(['{', '[', '"']) {
+                    check_syntax(item)?;
+                    continue;
+                }
                 let (scan, edited) = self.scan_item(key, item, &masks)?;
                 if let Some(edited) = edited {
                     *item = edited.into();
@@ -139,12 +144,14 @@ impl Masker {
         if let Some(scan) = self.unchanged_items.get(cache_key) {
             return Ok((scan, None));
         }
+        check_syntax(item)?;
         let mut scan = ItemScan::default();
         let outcome =
             strings::visit(key, item, |visited| self.scan_text(&visited, masks, &mut scan))?;
         let scan = Arc::new(ItemScan {
             is_from_model: outcome.is_from_model,
             has_compaction: outcome.has_compaction,
+            may_have_provider_data: carrier::may_be_in(item),
             ..scan
         });
         if outcome.edited.is_none() {
@@ -191,6 +198,7 @@ impl Inspection {
     fn add(&mut self, scan: &ItemScan, source: &Arc<str>, index: usize) {
         self.size.add(scan.size);
         self.has_compaction |= scan.has_compaction;
+        self.may_have_provider_data |= scan.may_have_provider_data;
         self.findings.extend(scan.findings.iter().map(|(finding, count)| Finding {
             kind: finding.kind.clone(),
             rule: finding.rule,

@@ -23,9 +23,9 @@ use self::outgoing::Outgoing;
 use self::record::CallRecord;
 use self::relay::Relay;
 use self::send::{Destination, Recovery, send};
+use crate::body::Body;
 use crate::client::{ClientApi, Finished, ResponseSink};
 use crate::headers;
-use crate::json::Body;
 use crate::mask::{Inspection, Masker};
 use crate::report::translation_warning;
 use crate::route::Model;
@@ -137,7 +137,7 @@ impl ProxyCall<'_> {
         record.set_request(&inspection, message_count);
         let mut outgoing =
             Outgoing::new(runtime, self.options, &self.model, self.format.protocol, body);
-        let translation = self.prepare(&mut outgoing, record)?;
+        let translation = self.prepare(&mut outgoing, &inspection, record)?;
         if !destination.endpoint.offers(destination.operation) {
             return self.answer_locally(&mut outgoing);
         }
@@ -211,6 +211,7 @@ impl ProxyCall<'_> {
     fn prepare(
         &self,
         outgoing: &mut Outgoing<'_>,
+        inspection: &Inspection,
         record: &mut CallRecord<'_>,
     ) -> Result<Option<Translation>, Diagnostic> {
         if self.api == ClientApi::Embeddings {
@@ -225,7 +226,9 @@ impl ProxyCall<'_> {
             );
         }
         if self.model.info.api.protocol() == self.format.protocol {
-            outgoing.replay_earlier_turns();
+            if inspection.may_have_provider_data {
+                outgoing.replay_earlier_turns();
+            }
             return Ok(None);
         }
         let translation = outgoing.translate(self.format.is_streamed)?;

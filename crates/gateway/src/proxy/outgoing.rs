@@ -1,7 +1,6 @@
 //! The request that goes to the provider, and the ways in which it changes to fit the context window.
 
 use bytes::Bytes;
-use cuecard_api::invalid_request;
 use cuecard_compiler::MAX_TOKENS_FIELDS;
 use cuecard_core::Diagnostic;
 use cuecard_core::conversation::{Protocol, Request};
@@ -10,6 +9,7 @@ use cuecard_runtime::{Options, Runtime};
 use cuecard_tokens::Counter;
 use cuecard_wire::encode_request;
 
+use crate::body::not_json;
 use crate::route::Model;
 use crate::translate::{self, Translation};
 use crate::trim::{Trimmed, request_tokens, trim};
@@ -66,13 +66,10 @@ impl<'a> Outgoing<'a> {
     pub(super) fn request(&mut self) -> Result<&mut Request, Diagnostic> {
         let request = match self.decoded.take() {
             Some(request) => request,
-            None => {
-                let not_json = |error| invalid_request(format!("the body is not JSON: {error}"));
-                translate::decode(
-                    self.source,
-                    &serde_json::from_slice(&self.body).map_err(not_json)?,
-                )?
-            }
+            None => translate::decode(
+                self.source,
+                &serde_json::from_slice(&self.body).map_err(not_json)?,
+            )?,
         };
         Ok(self.decoded.insert(request))
     }
@@ -86,11 +83,9 @@ impl<'a> Outgoing<'a> {
         Ok(translation)
     }
 
-    /// Replays the provider data that the client kept from translated responses, if it kept any.
+    /// Replays the provider data that the client kept from translated responses.
     pub(super) fn replay_earlier_turns(&mut self) {
-        if translate::carrier::may_be_in(&self.body)
-            && let Ok(request) = self.request()
-        {
+        if let Ok(request) = self.request() {
             translate::replay_earlier_turns(request);
             self.encode();
         }

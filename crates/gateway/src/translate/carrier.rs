@@ -21,13 +21,12 @@ pub(crate) fn block(protocol: Protocol, provider_data: &Map<String, Value>) -> B
     Block::from(BlockKind::Reasoning(String::new())).signed(protocol, Some(signature))
 }
 
-/// Returns whether the JSON of a request may have data that [`unpack`] or a replay has to interpret.
-pub(crate) fn may_be_in(json: &[u8]) -> bool {
-    let has = |text: String| memchr::memmem::find(json, text.as_bytes()).is_some();
-    // The opening quote of a string or a key is never escaped, unlike a quote inside of text.
-    has(format!(":\"{PREFIX}"))
-        || has(format!(": \"{PREFIX}"))
-        || has(format!("\"{PROVIDER_DATA}\":"))
+/// Returns whether the `json` of a message may have data that [`unpack`] or a replay has to interpret.
+pub(crate) fn may_be_in(json: &str) -> bool {
+    // A quote inside of text is escaped, so text cannot match these.
+    [format!(":\"{PREFIX}"), format!(": \"{PREFIX}"), format!("\"{PROVIDER_DATA}\":")]
+        .iter()
+        .any(|text| json.contains(text))
 }
 
 /// Moves what a [`block`] in `message` carries to the message's `provider_data`. Also removes the unsigned reasoning

@@ -1,6 +1,7 @@
 //! Property tests on random text.
 
 use cuecard_guard::{Channel, Guard, LeakCheck, ScanInput};
+use cuecard_guard::{MaskKey, Masks};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -74,6 +75,26 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn exact_masks_are_restored_byte_for_byte(text in adversarial_text(), split in any::<prop::sample::Index>()) {
+        let masks = Masks::exact(&MaskKey::new("a key for tests"));
+        let guard = Guard::default().with_gateway_defaults();
+        let masked = sanitize_with(&guard, &masks, &ScanInput::new(&text, Channel::Document)).text;
+        let Some(table) = masks.table() else {
+            prop_assert_eq!(&masked, &text);
+            return Ok(());
+        };
+        let masked = table.mask_repeats(&masked, true);
+        prop_assert_eq!(&table.restore(&masked), &text);
+
+        let as_json = |text: &str| serde_json::json!(text).to_string();
+        prop_assert_eq!(table.restore(&as_json(&masked)).into_owned(), as_json(&text));
+
+        let arrived = &masked[..masked.floor_char_boundary(split.index(masked.len() + 1))];
+        let (ready, rest) = masked.split_at(table.complete_length(arrived));
+        prop_assert_eq!([table.restore(ready), table.restore(rest)].concat(), text.as_str());
+    }
 
     #[test]
     fn every_span_is_a_valid_range_of_the_text(text in adversarial_text(), ends in any::<[prop::sample::Index; 2]>()) {
