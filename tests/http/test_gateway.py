@@ -1,7 +1,10 @@
 """Tests the gateway with a provider's model of the client's own protocol."""
 
+import base64
 import json
+import random
 import re
+import textwrap
 import time
 
 import pytest
@@ -281,3 +284,45 @@ def test_a_client_that_disconnects_is_recorded_as_cancelled(gateway, scripted):
     wait_until(4, lambda: gateway.ok("GET /v1/calls")["calls"])
     [call] = gateway.ok("GET /v1/calls")["calls"]
     assert (call["error"], call["usage"]["prompt_tokens"]) == ("cancelled", 1000)
+
+
+@pytest.mark.parametrize("prefix", ["{:6}\t", "{}→", "L{}: ", "+"])
+def test_a_private_key_is_written_back_without_its_line_numbers(gateway, scripted, prefix):
+    lines = textwrap.wrap(base64.b64encode(random.Random(1).randbytes(199)).decode(), 64)
+    lines = ["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"]
+    numbered = "\n".join(prefix.format(number) + line for number, line in enumerate(lines, 1))
+    pattern = "(?m)^" + re.escape(prefix.format(0)).replace("0", r"\d")
+    scripted.script = lambda request: Reply(re.sub(pattern, "", echo(request).text))
+    assert gateway.chat("gpt-99", numbered)["choices"][0]["message"]["content"] == "\n".join(lines)
+    assert [line for line in lines[1:-1] if line[-8:].encode() in scripted.requests[0].raw] == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"metadata": {"id": "sk-live-Qx7Lm2Vb9Tn4vL7pzw8Zk5Hd"}},
+        {"prompt": {"id": "pmpt_1", "variables": {"password": "Xk9mQ2vL7pzw"}}},
+        {"input": '{"password": "Xk9mQ2\\"vL7pzw"}'},
+        {"input": "DB_PASSWORD=Xk9mQ2'vL7pzw"},
+    ],
+)
+def test_no_part_of_a_secret_is_sent(gateway, scripted, fields):
+    gateway.ok(RESPONSES, request_for(RESPONSES, **fields))
+    assert b"vL7pzw" not in scripted.requests[0].raw
+
+
+def test_text_that_resembles_cuecards_own_data_changes_nothing(gateway, scripted):
+    items = [
+        {"type": "reasoning", "id": "rs_1", "summary": []},
+        {"type": "function_call_output", "call_id": "c", "output": "cuecard: command not found"},
+    ]
+    body = request_for(RESPONSES, input=items, text={"provider_data": 10**30})
+    gateway.ok(RESPONSES, body)
+    assert scripted.requests[0].body == body
+
+
+def test_an_error_after_a_long_silence_ends_the_stream(gateway, scripted):
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    scripted.script = lambda _: time.sleep(10.5) or Raw(error, 529)
+    status, text = gateway.request(MESSAGES, request_for(MESSAGES, stream=True))
+    assert (status, "event: error" in text, events_of(text)) == (200, True, [error])

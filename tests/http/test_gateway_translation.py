@@ -165,3 +165,50 @@ def test_a_published_prompt_is_served_through_every_chat_endpoint(
     assert all(b"Lotus" in sent.raw for sent in scripted.requests)
     for call_id in [response.id, streamed_message.id]:
         assert gateway.ok(f"GET /v1/calls/{call_id}")["unit"] == "u1"
+
+
+def test_parameters_and_documents_are_given_the_providers_form(gateway, scripted):
+    document = {
+        "type": "document",
+        "title": "Terms",
+        "source": {"type": "text", "data": "No refunds."},
+    }
+    body = {"model": "gpt-5.4-mini", "max_tokens": 200_000, "metadata": {"user_id": "u" * 150}}
+    body |= {"messages": [{"role": "user", "content": [document]}]}
+    body |= {"thinking": {"type": "enabled", "budget_tokens": 20_000}}
+    gateway.ok("POST /v1/messages", body)
+    gateway.publish("helper", system_prompt="Help.", model="gpt-5.4-mini")
+    gateway.ok("POST /v1/messages", body | {"model": "helper"})
+    for sent in [request.body for request in scripted.requests]:
+        assert "Terms\nNo refunds." in sent["messages"][-1]["content"]
+        assert sent["max_completion_tokens"] == 128_000 and len(sent["user"]) <= 64
+    assert scripted.requests[0].body["reasoning_effort"] == "high"
+
+
+def test_allowed_tools_become_a_shorter_list(gateway, scripted):
+    tools = [{"type": "function", "function": {"name": name}} for name in "ab"]
+    choice = {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": tools[1:]}}
+    gateway.chat("claude-haiku-4-5", tools=tools, tool_choice=choice)
+    [sent] = scripted.requests
+    assert (sent.tool_names, sent.body["tool_choice"]) == (["b"], {"type": "any"})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"functions": [{"name": "f"}]},
+        {"messages": [*HELLO, {"role": "function", "name": "f", "content": "7"}]},
+        {"messages": [{"role": "user", "content": [{"type": "file", "file": {"file_id": "f"}}]}]},
+        {"n": 2},
+    ],
+)
+def test_a_request_that_would_lose_its_meaning_is_rejected(gateway, fields):
+    body = {"model": "claude-haiku-4-5", "messages": HELLO} | fields
+    assert gateway.error("POST /v1/chat/completions", body) == (400, "invalid-request")
+
+
+def test_an_abnormal_stop_is_not_shown_as_a_complete_response(gateway, scripted):
+    choice = {"message": {"content": ""}, "finish_reason": "insufficient_system_resource"}
+    scripted.script = lambda _: Raw({"choices": [choice]})
+    body = {"model": "local/m", "input": "Hello"}
+    assert gateway.error("POST /v1/responses", body) == (502, "reply-stopped")

@@ -148,3 +148,34 @@ def test_trimming_can_be_turned_off(start_gateway, scripted):
     body = {"model": "local/new", "messages": [TASK, *chat_steps(log(2000))]}
     assert send(start_gateway(gateway={"trim": False}), CHAT, body) == (400, {})
     assert len(scripted.requests) == 1
+
+
+def test_outputs_of_built_in_tools_are_trimmed_and_a_late_task_stays(gateway, scripted):
+    items = [{"role": "user", "content": "<environment/>"}, SYSTEM, TASK]
+    for number in range(60):
+        output = [{"stdout": log(400) + "\ud83d", "stderr": "", "outcome": {"type": "exit"}}]
+        items += [
+            {"type": "shell_call", "call_id": f"c{number}", "action": {"commands": [log(10)]}},
+            {"type": "shell_call_output", "call_id": f"c{number}", "output": output},
+        ]
+    items.insert(-2, {"role": "user", "content": "Go on."})
+    status, trimmed = send(gateway, "POST /v1/responses", {"model": "openai/small", "input": items})
+    [sent] = [request.body["input"] for request in scripted.requests]
+    assert (status, sent[:3]) == (200, items[:3]) and trimmed["messages"] > 0
+    call_ids = [item["call_id"] for item in sent if "call_id" in item]
+    assert call_ids[::2] == call_ids[1::2] and call_ids[-1] == "c59"
+    assert sent[-1]["output"][0]["stdout"].startswith("step 0") and len(json.dumps(sent)) < 40_000
+
+
+def test_a_reminder_beside_a_tool_result_does_not_replace_the_task(gateway, scripted):
+    current = {"role": "user", "content": "Now fix the tests."}
+    turns = [TASK, {"role": "assistant", "content": "Done."}, current]
+    for number in range(30):
+        use = {"type": "tool_use", "id": f"t{number}", "name": "run", "input": {"text": log(40)}}
+        result = {"type": "tool_result", "tool_use_id": f"t{number}", "content": "ok"}
+        turns += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    turns[-1]["content"].append({"type": "text", "text": "<system-reminder/>"})
+    body = {"model": "anthropic/small", "max_tokens": 500, "messages": turns}
+    assert send(gateway, "POST /v1/messages", body)[1]["messages"] > 0
+    sent = scripted.requests[0].body["messages"]
+    assert (sent[0], sent[2], sent[-1]) == (TASK, current, turns[-1])

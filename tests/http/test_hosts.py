@@ -142,3 +142,18 @@ def test_the_catalogue_is_updated_from_a_table(cuecard):
     assert cuecard("models", "openai/gpt-5.4-mini")["models"]
     failed = cuecard("models", "update", "t.json", files={"t.json": "<html>"})
     assert failed["error"]["code"] == "invalid-catalog" and cuecard("models", "gpt-99")["models"]
+
+
+def test_a_declared_model_with_open_weights_is_not_sent_to_its_vendor(start_gateway, scripted):
+    names = ["gemma-3-27b-it", "deepseek-v4-pro"]
+    gateway = start_gateway(models={f"local/{name}": {"window": 9000} for name in names})
+    models = [gateway.chat(name)["cuecard"]["model"] for name in names]
+    assert (models, len(scripted.requests)) == ([f"local/{name}" for name in names], 2)
+
+
+@pytest.mark.parametrize(("model", "effort"), [("gpt-5.5", None), ("gpt-5.6", "none")])
+def test_reasoning_is_turned_off_for_tools_only_where_chat_needs_it(cuecard, model, effort):
+    tool = {"type": "function", "function": {"name": "track"}}
+    prompt = {"model": model, "tools": [tool], "sections": [{"text": "Hi"}]}
+    request = cuecard("compile", "p.yaml", files={"p.yaml": prompt})["request"]
+    assert request.get("reasoning_effort") == effort

@@ -83,16 +83,23 @@ impl ModelInfo {
     /// Returns whether `feature` is unavailable because the model reasons. `effort` is the request's, if it sets one.
     pub fn reasoning_excludes(&self, feature: Excluded, effort: Option<Effort>) -> bool {
         self.reasoning.as_deref().is_some_and(|reasoning| {
+            let has_effort_conflict = feature == Excluded::Tools
+                && effort.is_some()
+                && reasoning.excludes.contains(&Excluded::ToolsWithEffort);
             let effort = effort.and_then(|asked| reasoning.nearest(asked)).or(reasoning.default);
-            reasoning.excludes.contains(&feature) && effort != Some(Effort::None)
+            (has_effort_conflict || reasoning.excludes.contains(&feature))
+                && effort != Some(Effort::None)
         })
     }
 
-    /// Returns whether OpenAI answers a request with these properties only through its Responses API.
+    /// Returns whether the provider answers a request with these properties only through its Responses API.
     pub fn needs_responses_api(&self, has_tools: bool, effort: Option<Effort>) -> bool {
-        self.api == Api::OpenAi
-            && (self.unsupported.contains(&Unsupported::ChatCompletions)
-                || (has_tools && self.reasoning_excludes(Excluded::Tools, effort)))
+        let lacks_chat = self.api.protocol() == Protocol::Chat
+            && self.unsupported.contains(&Unsupported::ChatCompletions);
+        lacks_chat
+            || (self.api == Api::OpenAi
+                && has_tools
+                && self.reasoning_excludes(Excluded::Tools, effort))
     }
 
     /// Returns the provider name, which is the part of the ID before the first slash.

@@ -31,12 +31,14 @@ pub struct Reasoning {
 
 /// A feature that cannot be combined with reasoning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Excluded {
     /// Sampling parameters, such as `temperature`.
     Sampling,
     /// Tools, in Chat Completions. The Responses API has no such restriction.
     Tools,
+    /// Like `Tools`, but only if the request sets an effort.
+    ToolsWithEffort,
 }
 
 impl Reasoning {

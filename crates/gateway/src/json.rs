@@ -4,8 +4,10 @@
 use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use regex::bytes::{Captures, Regex};
 use serde::de::{Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,7 +16,7 @@ use serde_json::value::RawValue;
 /// The deepest nesting that is read, which is also `serde_json`'s limit.
 pub(crate) const MAX_DEPTH: usize = 128;
 
-/// The content of a JSON string. JavaScript clients can send half of a surrogate pair, which is read as U+FFFD.
+/// The content of a JSON string. JavaScript clients can send half of a surrogate pair, which is not an error here.
 #[derive(PartialEq, Eq, Hash)]
 struct Text<'a>(Cow<'a, str>);
 
@@ -51,6 +53,20 @@ impl<'de> Deserialize<'de> for Text<'de> {
 /// Returns the content of `json` if it is a string.
 pub(crate) fn string(json: &str) -> Option<Cow<'_, str>> {
     serde_json::from_str::<Text<'_>>(json).ok().map(|text| text.0)
+}
+
+/// Parses `json` into a value. Half of a surrogate pair becomes U+FFFD.
+pub(crate) fn parse(json: &[u8]) -> serde_json::Result<Value> {
+    // The first two alternatives skip what is valid: an escaped backslash, and a whole pair.
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+            .expect("the pattern is valid")
+    });
+    serde_json::from_slice(json).or_else(|_| {
+        let repair =
+            |escape: &Captures<'_>| escape.get(1).map_or(&escape[0], |_| br"\ufffd").to_vec();
+        serde_json::from_slice(&ESCAPE.replace_all(json, repair))
+    })
 }
 
 /// Returns the elements of `json`, or nothing if it is not an array.

@@ -10,7 +10,7 @@
 //! The modules form layers, and each imports only from those listed before it:
 //!
 //! - Shared types: `json`, `body`, `client`, `headers`, `report` and `route`.
-//! - Changes to a request or a response: `mask`, `restore`, `trim`, `translate` and `writer`.
+//! - Changes to a request or a response: `translate`, `mask`, `restore`, `trim` and `writer`.
 //! - The two kinds of call: `proxy` for a provider's model, and `prompt` for a published prompt.
 
 mod body;

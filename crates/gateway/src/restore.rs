@@ -37,8 +37,6 @@ struct Fragment {
     text: String,
     /// Whether `text` differs from the JSON string.
     is_changed: bool,
-    /// Whether the text ends in what may be the start of a placeholder.
-    is_waiting: bool,
 }
 
 /// The parts of a body or an event that need special treatment.
@@ -120,7 +118,6 @@ impl Layout {
                     is_arguments,
                     text: json::string(json).unwrap_or_default().into_owned(),
                     is_changed: false,
-                    is_waiting: false,
                 });
             }
             _ => {}
@@ -150,37 +147,40 @@ pub(crate) struct StreamRestorer<'a> {
     masks: Option<&'a MaskTable>,
     /// The events that have not been passed on, in order.
     queue: VecDeque<(Frame, Layout)>,
+    /// How many events have left the queue.
+    sent: usize,
+    /// Each fragment that ends in what may be the start of a placeholder, as its event's number and its position there.
+    waiting: Vec<(usize, usize)>,
 }
 
 impl<'a> StreamRestorer<'a> {
     pub(crate) fn new(masks: Option<&'a MaskTable>) -> Self {
-        Self { masks, queue: VecDeque::new() }
+        Self { masks, queue: VecDeque::new(), sent: 0, waiting: Vec::new() }
     }
 
     /// Adds the next event, and passes the events that are ready to `send`.
     pub(crate) fn push(&mut self, frame: Frame, mut send: impl FnMut(Frame)) {
         let Some(masks) = self.masks else { return send(frame) };
         let mut layout = Layout::of(&frame.data);
-        for earlier in self.waiting() {
+        self.waiting.retain(|&(number, position)| {
+            let earlier = &mut self.queue[number - self.sent].1.fragments[position];
             if let Some(next) = layout.fragments.iter_mut().find(|next| next.path == earlier.path) {
-                let incomplete = earlier.text.split_off(masks.complete_length(&earlier.text));
-                next.text.insert_str(0, &incomplete);
+                next.text
+                    .insert_str(0, &earlier.text.split_off(masks.complete_length(&earlier.text)));
                 next.is_changed = true;
                 earlier.is_changed = true;
-                earlier.is_waiting = false;
+                return false;
             }
             // Only the arguments of parallel calls are interleaved. Any other text ends when the next one starts.
             let is_successor =
                 |next: &Fragment| next.scope == earlier.scope && !earlier.is_arguments;
-            if layout.fragments.iter().any(is_successor)
-                || layout.ended_scopes.contains(&earlier.scope)
-            {
-                earlier.is_waiting = false;
+            !layout.fragments.iter().any(is_successor)
+                && !layout.ended_scopes.contains(&earlier.scope)
+        });
+        for (position, Fragment { text, scope, .. }) in layout.fragments.iter().enumerate() {
+            if masks.complete_length(text) < text.len() && !layout.ended_scopes.contains(scope) {
+                self.waiting.push((self.sent + self.queue.len(), position));
             }
-        }
-        for fragment in &mut layout.fragments {
-            fragment.is_waiting = masks.complete_length(&fragment.text) < fragment.text.len()
-                && !layout.ended_scopes.contains(&fragment.scope);
         }
         self.queue.push_back((frame, layout));
         self.send_ready(send);
@@ -188,24 +188,15 @@ impl<'a> StreamRestorer<'a> {
 
     /// Passes on all remaining events.
     pub(crate) fn flush(&mut self, send: impl FnMut(Frame)) {
-        for fragment in self.waiting() {
-            fragment.is_waiting = false;
-        }
+        self.waiting.clear();
         self.send_ready(send);
     }
 
-    fn waiting(&mut self) -> impl Iterator<Item = &mut Fragment> {
-        let fragments = self.queue.iter_mut().flat_map(|(_, layout)| &mut layout.fragments);
-        fragments.filter(|fragment| fragment.is_waiting)
-    }
-
     fn send_ready(&mut self, mut send: impl FnMut(Frame)) {
-        let is_ready = |(_, layout): &mut (Frame, Layout)| {
-            layout.fragments.iter().all(|fragment| !fragment.is_waiting)
-        };
-        while let Some(masks) = self.masks
-            && let Some((frame, layout)) = self.queue.pop_front_if(is_ready)
-        {
+        let Some(masks) = self.masks else { return };
+        let ready = self.waiting.first().map_or(self.queue.len(), |(number, _)| number - self.sent);
+        self.sent += ready;
+        for (frame, layout) in self.queue.drain(..ready) {
             send(Frame { data: layout.restore(masks, &frame.data), ..frame });
         }
     }

@@ -66,8 +66,12 @@ pub(crate) fn resolve(
     if let Some(model) = Model::named(settings, name) {
         return Ok(Target::Model(model.configured(settings)?.into()));
     }
-    let is_prompt =
-        is_path(name) || (!has_slash && (name.contains('@') || registry.has_prompt(name)?));
+    // Vertex AI writes a model's version after an `@`, as cuecard does for a prompt.
+    let is_reference =
+        name.split_once('@').is_some_and(|(base, _)| settings.models.find(base).is_none());
+    let is_prompt = is_path(name)
+        || (!has_slash
+            && (is_reference || registry.has_prompt(name.split('@').next().unwrap_or(name))?));
     match default_vendor.filter(|vendor| settings.providers.is_configured(vendor)) {
         _ if is_prompt => Ok(Target::Prompt),
         Some(vendor) => {

@@ -40,7 +40,9 @@ pub use guard::Guard;
 pub use json::map_scalars;
 pub use kind::{Channel, Kind, Level};
 pub use leak::{Leak, LeakCheck, LeakKind, StreamingLeakCheck};
-pub use masks::{FindingLocator, MaskKey, MaskTable, Masks, RESTORED_KEY, shorten_placeholders};
+pub use masks::{
+    FindingLocator, MaskKey, MaskTable, Masks, RESTORED_KEY, RepeatMasker, shorten_placeholders,
+};
 pub use policy::{Action, Expression, Pattern, Policy};
 pub use sanitize::{
     Finding, PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput,

@@ -189,6 +189,9 @@ impl PolicyApplier<'_> {
                 output += &text[copied..start.max(copied)];
                 match kind.level() {
                     Level::Safe => output += crate::invisible::replacement(text, &span),
+                    Level::Medium if self.masks.is_exact && rule == "private-key" => {
+                        output += &self.masks.mask_key_material(&text[start.max(copied)..end]);
+                    }
                     Level::Medium => {
                         // An exact placeholder must not repeat the part that an overlapping finding has replaced.
                         let value = if self.masks.is_exact { start.max(copied)..end } else { span };

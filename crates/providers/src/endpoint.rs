@@ -22,6 +22,9 @@ pub(crate) const ANTHROPIC_VERSION: &str = "2023-06-01";
 /// Only secrets of at least this length are redacted from responses. Shorter ones could match ordinary text.
 pub(crate) const MIN_RESPONSE_SECRET_BYTES: usize = 16;
 
+/// The key that llama.cpp's documentation gives to clients. It is no secret, and appears in code that models write.
+const PLACEHOLDER_KEY: &str = "sk-no-key-required";
+
 /// The headers that hold an API key or a token.
 const KEY_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 
@@ -96,7 +99,9 @@ impl Endpoint {
     /// Sets the API key, in the header that the provider's API expects.
     pub fn with_api_key(mut self, key: &SecretString) -> Result<Self, Diagnostic> {
         let key = key.expose_secret().trim();
-        self.secrets.push(key.into());
+        if key != PLACEHOLDER_KEY {
+            self.secrets.push(key.into());
+        }
         match (&self.host, self.api) {
             (Host::Azure { .. }, _) => self.set_header("api-key", key),
             (Host::Standard, Api::Anthropic) => self.set_header("x-api-key", key),

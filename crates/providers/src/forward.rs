@@ -84,7 +84,9 @@ impl Endpoint {
             return Ok(ForwardedResponse { status, headers, body, failure: None });
         }
         let headers = std::mem::take(response.headers_mut());
-        let body = self.redact_response(transport::read_text(response).await?);
+        let body = self.redact_response(
+            String::from_utf8_lossy(&transport::read_bytes(response).await?).into_owned(),
+        );
         let failure = (!status.is_success()).then(|| {
             api_error::from_http_error(self.api, status.as_u16(), &headers, &body)
                 .for_endpoint(self)

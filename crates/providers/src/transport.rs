@@ -81,7 +81,13 @@ impl Endpoint {
 }
 
 /// Reads the whole body of `response` as UTF-8.
-pub(crate) async fn read_text(mut response: Response) -> Result<String, ProviderError> {
+pub(crate) async fn read_text(response: Response) -> Result<String, ProviderError> {
+    String::from_utf8(read_bytes(response).await?)
+        .map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))
+}
+
+/// Reads the whole body of `response`.
+pub(crate) async fn read_bytes(mut response: Response) -> Result<Vec<u8>, ProviderError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_RESPONSE_BYTES {
@@ -89,5 +95,5 @@ pub(crate) async fn read_text(mut response: Response) -> Result<String, Provider
         }
         body.extend_from_slice(&chunk);
     }
-    String::from_utf8(body).map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))
+    Ok(body)
 }

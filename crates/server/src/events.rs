@@ -12,6 +12,7 @@ use cuecard_core::Reservation;
 use cuecard_gateway::{ClientApi, Finished};
 use cuecard_wire::Frame;
 use futures_util::{StreamExt as _, stream};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
@@ -137,7 +138,18 @@ fn stream_response(
         // The work has ended or timed out, so its result is the last event.
         let last = match job.finish().await {
             Ok(Finished::Stream) => return None,
-            Ok(Finished::Body(_, data)) => Frame { name: None, data },
+            Ok(Finished::Body(status, data)) if status.is_success() => Frame { name: None, data },
+            // The stream was started to keep the connection alive, and then the provider answered with an error.
+            Ok(Finished::Body(status, data)) => {
+                let error = serde_json::from_str(&data)
+                    .ok()
+                    .filter(|body: &Value| body["error"].is_object());
+                api.error_event(
+                    error.unwrap_or_else(|| {
+                        api.error_body(status, json!({"error": {"message": data}}))
+                    }),
+                )
+            }
             Err(error) => api.error_event(error.body(api)),
         };
         Some((Part::Event(last), None))

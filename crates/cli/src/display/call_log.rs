@@ -56,12 +56,12 @@ pub(crate) fn call(
     out: &mut dyn Write,
     CallRecord { summary: call, text, feedback, .. }: &CallRecord,
 ) -> io::Result<()> {
-    writeln!(
-        out,
-        "{BOLD}{}{BOLD:#} {DIM}({}){DIM:#}",
-        escape_controls(&prompt_reference(call)),
-        call.checksum
-    )?;
+    let checksum = if call.checksum.is_empty() {
+        String::new()
+    } else {
+        format!(" {DIM}({}){DIM:#}", call.checksum)
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}{checksum}", escape_controls(&prompt_reference(call)))?;
     let values = [
         ("when", Some(time(call.at))),
         ("unit", call.attribution.unit.clone()),

@@ -158,7 +158,7 @@ fn feature_warning(
     let fields = &request.parameters.fields;
     let (is_used, what, hint) = match feature {
         Unsupported::ChatCompletions => {
-            (model.api == Api::OpenAi, "Chat Completions", "set `api: responses`")
+            (model.api.protocol() == Protocol::Chat, "Chat Completions", "set `api: responses`")
         }
         Unsupported::ForcedToolChoice => {
             let choice = fields.get("tool_choice").and_then(ToolChoice::parse);

@@ -128,6 +128,15 @@ impl Inputs {
         if let Some(InputValue::Files(files)) = self.0.get(name) { files } else { &[] }
     }
 
+    /// Returns whether the input `name` is given as anything but null or an empty list.
+    pub(crate) fn has_value(&self, name: &str) -> bool {
+        match self.0.get(name) {
+            Some(InputValue::Json(Value::Array(items))) => !items.is_empty(),
+            Some(InputValue::Json(Value::Null)) | None => false,
+            Some(_) => true,
+        }
+    }
+
     pub(crate) fn set_value(mut self, name: impl Into<String>, input_value: InputValue) -> Self {
         self.0.insert(name.into(), input_value);
         self

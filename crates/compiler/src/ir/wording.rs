@@ -164,7 +164,8 @@ impl Locale {
         )
     }
 
-    pub(crate) fn json_reply(self, schema: Option<&serde_json::Value>) -> String {
+    /// Returns the instruction to reply with JSON, which must match `schema` if there is one.
+    pub fn json_reply(self, schema: Option<&serde_json::Value>) -> String {
         match schema {
             None => self.pick("Reply with one JSON object only.", "只回复一个 JSON 对象。").into(),
             Some(schema) => self.pick(

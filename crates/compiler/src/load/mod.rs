@@ -24,6 +24,7 @@ pub(crate) mod short_form;
 pub(crate) mod spec;
 mod step;
 
+use crate::ir::Inputs;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -222,9 +223,17 @@ impl Prompt {
         !self.tools.is_empty() || self.inputs.iter().any(|input| input.kind == InputType::Tools)
     }
 
-    /// Returns whether a call of `model` with `parameters` works only through OpenAI's Responses API.
-    pub fn needs_responses_api(&self, model: &ModelInfo, parameters: &Map<String, Value>) -> bool {
-        let has_tools = self.may_send_tools();
+    /// Returns whether a call of `model` with `inputs` and `parameters` works only through the Responses API.
+    pub fn needs_responses_api(
+        &self,
+        model: &ModelInfo,
+        inputs: &Inputs,
+        parameters: &Map<String, Value>,
+    ) -> bool {
+        let gives_tools = |input: &InputDeclaration| {
+            input.kind == InputType::Tools && (!input.optional || inputs.has_value(&input.name))
+        };
+        let has_tools = !self.tools.is_empty() || self.inputs.iter().any(gives_tools);
         let parameters = has_tools.then(|| self.parameters.for_call(model.api, parameters));
         let effort = parameters.as_ref().and_then(conversation::Parameters::effort_in);
         model.needs_responses_api(has_tools, effort)

@@ -9,13 +9,12 @@ use std::sync::Arc;
 
 use cuecard_compiler::{Finding, Locale, check_blocked};
 use cuecard_core::{Diagnostic, Error, Memo};
-use cuecard_guard::{Action, Channel, Guard, MaskTable, Masks, Sanitizer, ScanInput};
+use cuecard_guard::{Action, Channel, Guard, MaskTable, Masks, RepeatMasker, Sanitizer, ScanInput};
 use cuecard_runtime::{Runtime, min_text_tokens};
 use cuecard_tokens::{Bpe, Encoder as _};
 
 use self::strings::{Author, Visited};
 use crate::body::{Body, check_syntax};
-use crate::translate::carrier;
 
 /// What the guard found in a request, and how long the request is.
 #[derive(Default)]
@@ -26,8 +25,8 @@ pub(crate) struct Inspection {
     pub(crate) size: TextSize,
     /// Whether the provider has summarized the start of the conversation, and no longer reads it.
     pub(crate) has_compaction: bool,
-    /// Whether the client may have kept provider data from a translated response.
-    pub(crate) may_have_provider_data: bool,
+    /// Whether the client kept provider data from a translated response.
+    pub(crate) has_provider_data: bool,
 }
 
 /// The size of a request's text, without images or framing.
@@ -66,7 +65,7 @@ struct ItemScan {
     size: TextSize,
     is_from_model: bool,
     has_compaction: bool,
-    may_have_provider_data: bool,
+    has_provider_data: bool,
 }
 
 /// Masks the requests of one server.
@@ -78,6 +77,8 @@ pub(crate) struct Masker {
     trusted: Guard,
     /// The scans of the items that needed no change.
     unchanged_items: Memo<Arc<ItemScan>>,
+    /// The pairs of an item and a set of masked values in which the item repeats none of the values.
+    items_without_repeats: Memo<()>,
 }
 
 impl Masker {
@@ -90,6 +91,7 @@ impl Masker {
             trusted: untrusted.clone().sensitive_data_only(),
             untrusted,
             unchanged_items: Memo::default(),
+            items_without_repeats: Memo::default(),
         })
     }
 
@@ -126,11 +128,39 @@ impl Masker {
                 "remove it, or change the policy under `guard` or `gateway.guard` in cuecard.yaml";
             blocked.first().clone().hint(hint)
         })?;
-        inspection.masks = masks.table();
-        if let Some(table) = &inspection.masks {
-            mask_repeats(body, table)?;
+        if let Some((table, repeats)) = masks.searchers() {
+            self.mask_repeats(body, &repeats)?;
+            inspection.masks = Some(table);
         }
         Ok(inspection)
+    }
+
+    /// Masks the values of `repeats` wherever else they appear. A response that had a value restored comes back in
+    /// the next request, often without the label that the value was recognized by.
+    fn mask_repeats(&self, body: &mut Body<'_>, repeats: &RepeatMasker) -> Result<(), Diagnostic> {
+        let values_key = self.items_without_repeats.key(repeats);
+        for (key, field) in &mut body.fields {
+            for item in &mut field.items {
+                let cache_key = self.items_without_repeats.key((values_key, key, &**item));
+                if self.items_without_repeats.get(cache_key).is_some() {
+                    continue;
+                }
+                let mask = |Visited { text, author, .. }: Visited<'_>| {
+                    let masked = repeats.mask(text, author == Author::Model);
+                    (masked != text).then(|| masked.into_owned())
+                };
+                let edited = if repeats.may_repeat_in(item) {
+                    strings::visit(key, item, mask)?.edited
+                } else {
+                    None
+                };
+                match edited {
+                    Some(edited) => *item = edited.into(),
+                    None => self.items_without_repeats.put(cache_key, ()),
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Scans one `item` of the field `key`. Also returns its new JSON, if it has to change.
@@ -151,7 +181,7 @@ impl Masker {
         let scan = Arc::new(ItemScan {
             is_from_model: outcome.is_from_model,
             has_compaction: outcome.has_compaction,
-            may_have_provider_data: carrier::may_be_in(item),
+            has_provider_data: outcome.has_provider_data,
             ..scan
         });
         if outcome.edited.is_none() {
@@ -198,7 +228,7 @@ impl Inspection {
     fn add(&mut self, scan: &ItemScan, source: &Arc<str>, index: usize) {
         self.size.add(scan.size);
         self.has_compaction |= scan.has_compaction;
-        self.may_have_provider_data |= scan.may_have_provider_data;
+        self.has_provider_data |= scan.has_provider_data;
         self.findings.extend(scan.findings.iter().map(|(finding, count)| Finding {
             kind: finding.kind.clone(),
             rule: finding.rule,
@@ -213,21 +243,4 @@ impl Inspection {
             count: *count,
         }));
     }
-}
-
-/// Masks the values of `table` wherever else they appear. A response that had a value restored comes back in the
-/// next request, often without the label that the value was recognized by.
-fn mask_repeats(body: &mut Body<'_>, table: &MaskTable) -> Result<(), Diagnostic> {
-    for (key, field) in &mut body.fields {
-        for item in field.items.iter_mut().filter(|item| table.may_repeat_in(item)) {
-            let outcome = strings::visit(key, item, |Visited { text, author, .. }| {
-                let masked = table.mask_repeats(text, author == Author::Model);
-                (masked != text).then(|| masked.into_owned())
-            })?;
-            if let Some(edited) = outcome.edited {
-                *item = edited.into();
-            }
-        }
-    }
-    Ok(())
 }

@@ -7,13 +7,13 @@ use cuecard_core::Diagnostic;
 use cuecard_guard::map_scalars;
 
 use crate::json::{self, Fields, MAX_DEPTH};
+use crate::translate::carrier;
 
-/// The keys of identifiers, addresses and encrypted data, which must reach the provider unchanged.
+/// The keys of identifiers, addresses and binary data, which must reach the provider unchanged.
 const OPAQUE_KEYS: [&str; 17] = [
     "approval_request_id",
+    "audio_url",
     "call_id",
-    "encrypted_content",
-    "encrypted_index",
     "file_data",
     "file_id",
     "file_url",
@@ -27,10 +27,12 @@ const OPAQUE_KEYS: [&str; 17] = [
     "tool_call_id",
     "tool_use_id",
     "type",
+    "video_url",
 ];
 
 /// The types of object that hold media, encrypted data, or credentials for a server that the provider calls.
-const OPAQUE_TYPES: [&str; 11] = [
+const OPAQUE_TYPES: [&str; 14] = [
+    "audio_url",
     "base64",
     "computer_screenshot",
     "image",
@@ -38,14 +40,17 @@ const OPAQUE_TYPES: [&str; 11] = [
     "image_url",
     "input_audio",
     "input_image",
+    "input_video",
     "mcp",
     "reasoning.encrypted",
     "redacted_thinking",
     "url",
+    "video_url",
 ];
 
 /// The keys of text that the model certainly reads.
-const CONTENT_KEYS: [&str; 6] = ["content", "input", "instructions", "output", "system", "text"];
+const CONTENT_KEYS: [&str; 8] =
+    ["content", "input", "instructions", "output", "stderr", "stdout", "system", "text"];
 
 /// Who wrote a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -102,6 +107,8 @@ pub(super) struct Outcome {
     pub(super) is_from_model: bool,
     /// Whether the item has a provider's summary, which replaces the items before it.
     pub(super) has_compaction: bool,
+    /// Whether the item has provider data from a translated response.
+    pub(super) has_provider_data: bool,
 }
 
 /// Calls `edit` with each text of `item`, which belongs to the top-level field `key`. If `edit` returns a string,
@@ -146,8 +153,11 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
                 "the body is nested more than {MAX_DEPTH} levels deep"
             )));
         }
-        let is_arguments =
-            place.author == Author::Model && matches!(place.key, "input" | "arguments");
+        // The keys of these values are chosen by users, so they may label a secret, and none is opaque.
+        let is_arguments = match place.key {
+            "input" | "arguments" => place.author == Author::Model,
+            key => matches!(key, "metadata" | "variables"),
+        };
         match json.as_bytes().first() {
             Some(b'{') => match is_arguments.then(|| self.arguments(json, place)).flatten() {
                 Some(edited) if edited != json => self.replace(json, &edited),
@@ -159,7 +169,9 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
                     self.value(element, Place { depth: place.depth + 1, ..place })?;
                 }
             }
-            Some(b'"') if !OPAQUE_KEYS.contains(&place.key) => {
+            Some(b'"')
+                if !OPAQUE_KEYS.contains(&place.key) && !place.key.starts_with("encrypted_") =>
+            {
                 let text = json::string(json).unwrap_or_default();
                 let is_content = place.may_be_content && CONTENT_KEYS.contains(&place.key);
                 let edited =
@@ -186,6 +198,7 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
         let author = Author::of_object(&fields.text("role"), &kind).unwrap_or(place.author);
         self.outcome.is_from_model |= author == Author::Model;
         self.outcome.has_compaction |= kind == "compaction";
+        self.outcome.has_provider_data |= author == Author::Model && carrier::is_in(&fields);
         // Signed reasoning is never restored, so it still has the placeholders that the model wrote.
         let is_signed = author == Author::Model && !fields.text("signature").is_empty();
         if is_signed || OPAQUE_TYPES.contains(&&*kind) {

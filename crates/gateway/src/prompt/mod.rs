@@ -17,7 +17,7 @@ use self::request::REASONING;
 use crate::client::{Finished, ResponseSink};
 use crate::headers;
 use crate::report::{call_report, translation_warning};
-use crate::route::Target;
+use crate::route::{Model, Target};
 use crate::translate::{self, Translation};
 use crate::writer::{Ending, ResponseFormat, ResponseWriter};
 
@@ -57,7 +57,7 @@ impl<'a> PromptCall<'a> {
         body: &[u8],
         defaults: Options,
     ) -> Result<Self, OperationError> {
-        let (mut request, translation) = parse_request(format.protocol, body)?;
+        let (mut request, mut translation) = parse_request(format.protocol, body)?;
         let unit = request.unit.as_deref();
         // Plain text is the default, so asking for it is the same as giving no format.
         request.response_format.take_if(|format| format["type"] == "text");
@@ -71,7 +71,12 @@ impl<'a> PromptCall<'a> {
         reserve_call_id(&mut served.attribution);
         let is_built_in = model.is_some();
         let mut options = Options { model, record: Some(served.attribution.clone()), ..defaults };
-        let inputs = request.take_parameters(is_built_in).and_then(|parameters| {
+        let inputs = request.take_parameters(is_built_in).and_then(|mut parameters| {
+            if format.protocol != Protocol::Chat {
+                let info = registry.runtime().model(Some(&served.prompt), &options)?;
+                translation
+                    .adapt_parameters(&mut parameters, &Model { info, is_described: true })?;
+            }
             options.parameters = parameters;
             request.into_inputs(&served.prompt, is_built_in)
         });

@@ -1,6 +1,6 @@
 //! Converts a provider's response for a client of another protocol.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Code, Diagnostic, Stop};
 use cuecard_guard::MaskTable;
 use cuecard_providers::{Completion, ProviderError, ProviderErrorKind, ResponseReader};
 use http::StatusCode;
@@ -69,6 +69,19 @@ impl Conversion<'_, '_> {
         let reasoning = self.reader.take_reasoning();
         let Completion { mut message, stop, .. } = self.reader.finish();
         self.record.set_reply(&message);
+        // The client's protocol has no name for this reason, and would show the response as complete.
+        if let Stop::Other(reason) = &stop
+            && message.tool_calls.is_empty()
+        {
+            let error =
+                Diagnostic::error(Code::ReplyStopped, format!("the model stopped early: {reason}"));
+            self.record.finish(Some(error.code));
+            let body = json!({"error": {"message": error.message, "code": error.code}});
+            return Ok(Finished::Body(
+                StatusCode::BAD_GATEWAY,
+                self.api.error_body(StatusCode::BAD_GATEWAY, body).to_string(),
+            ));
+        }
         self.record.finish(None);
         self.sink.set_headers(headers::cost(self.record.cost()));
 

@@ -14,9 +14,7 @@ use cuecard_core::{Api, Code, Diagnostic, Effort, Error, Tokenizer};
 use cuecard_providers::{Endpoint, Operation, ResponseReader};
 use cuecard_registry::Registry;
 use cuecard_runtime::{Attribution, Options};
-use cuecard_wire::history::to_chat_message;
 use http::HeaderMap;
-use serde_json::json;
 
 use self::convert::Conversion;
 use self::outgoing::Outgoing;
@@ -66,7 +64,7 @@ pub(crate) struct MaskedRequest {
 pub(crate) fn with_best_api(model: Model, api: ClientApi, body: &Body<'_>) -> Model {
     let info = &model.info;
     let uses_responses = match api {
-        ClientApi::Responses => info.api == Api::OpenAi,
+        ClientApi::Responses => info.api == Api::OpenAi || info.needs_responses_api(false, None),
         // The client chose Chat Completions, so it gets that API's behaviour wherever the model has it.
         ClientApi::Chat => info.needs_responses_api(false, None),
         ClientApi::Messages | ClientApi::CountTokens => {
@@ -145,6 +143,7 @@ impl ProxyCall<'_> {
         let may_trim = settings.trim && matches!(destination.operation, Operation::Chat { .. });
         if may_trim && !is_managed_by_provider && self.certainly_overflows(&inspection) {
             outgoing.trim_to_window();
+            self.announce_trim(&outgoing);
         }
         let recovery = Recovery {
             may_trim,
@@ -153,10 +152,13 @@ impl ProxyCall<'_> {
                 && self.is_close_to_window(&inspection),
             has_masks: inspection.masks.is_some(),
         };
+        if destination.operation == (Operation::Chat { is_streamed: true }) {
+            self.sink.expect_stream();
+        }
         let answer = send(&destination, &mut outgoing, recovery).await;
+        self.announce_trim(&outgoing);
         if let Some(trimmed) = outgoing.trimmed() {
             record.set_trimmed(trimmed);
-            self.sink.set_headers(headers::trimmed(&trimmed.to_string()));
         }
         // A slow stream must not keep its request in memory.
         drop(outgoing);
@@ -180,6 +182,12 @@ impl ProxyCall<'_> {
             record.set_failure(&failure);
             Diagnostic::from(&failure)
         })
+    }
+
+    fn announce_trim(&self, outgoing: &Outgoing<'_>) {
+        if let Some(trimmed) = outgoing.trimmed() {
+            self.sink.set_headers(headers::trimmed(&trimmed.to_string()));
+        }
     }
 
     fn endpoint(&self) -> Result<Endpoint, Diagnostic> {
@@ -220,13 +228,10 @@ impl ProxyCall<'_> {
         if record.records_text()
             && let Ok(request) = outgoing.request()
         {
-            record.add_text(
-                "messages",
-                json!(Vec::from_iter(request.messages.iter().map(to_chat_message))),
-            );
+            record.set_messages(&request.messages);
         }
         if self.model.info.api.protocol() == self.format.protocol {
-            if inspection.may_have_provider_data {
+            if inspection.has_provider_data {
                 outgoing.replay_earlier_turns();
             }
             return Ok(None);

@@ -10,6 +10,7 @@ use cuecard_tokens::Counter;
 use cuecard_wire::encode_request;
 
 use crate::body::not_json;
+use crate::json;
 use crate::route::Model;
 use crate::translate::{self, Translation};
 use crate::trim::{Trimmed, request_tokens, trim};
@@ -66,10 +67,7 @@ impl<'a> Outgoing<'a> {
     pub(super) fn request(&mut self) -> Result<&mut Request, Diagnostic> {
         let request = match self.decoded.take() {
             Some(request) => request,
-            None => translate::decode(
-                self.source,
-                &serde_json::from_slice(&self.body).map_err(not_json)?,
-            )?,
+            None => translate::decode(self.source, &json::parse(&self.body).map_err(not_json)?)?,
         };
         Ok(self.decoded.insert(request))
     }

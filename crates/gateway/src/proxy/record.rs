@@ -3,11 +3,13 @@
 use std::time::Instant;
 
 use cuecard_compiler::{Manifest, PromptIdentity, SectionSummary, Tokens, guard_warnings};
-use cuecard_core::{ChatMessage, Code, Diagnostic, Price, Usage};
+use cuecard_core::conversation::Message;
+use cuecard_core::{ChatMessage, Code, Diagnostic, Price, Role, Usage};
 use cuecard_guard::Action;
 use cuecard_providers::{ProviderError, ResponseReader};
 use cuecard_registry::{ForwardedCall, Registry};
 use cuecard_runtime::{Attribution, Redactor};
+use cuecard_wire::history::to_chat_message;
 use serde_json::{Value, json};
 
 use crate::client::ResponseSink;
@@ -133,10 +135,24 @@ impl<'a> CallRecord<'a> {
     }
 
     /// Adds `text` to the record's text under `key`, with every kind of sensitive data masked.
-    pub(super) fn add_text(&mut self, key: &str, text: Value) {
+    fn add_text(&mut self, key: &str, text: Value) {
         let redactor = Redactor::for_prompts(self.registry.runtime(), &[], &[]).mask_all_kinds();
         let empty = || json!({"inputs": {}, "messages": null, "reply": null});
         self.call.text.get_or_insert_with(empty)[key] = redactor.json(text);
+    }
+
+    /// Adds the request's masked `messages`. They are also its inputs, so that the call can become an eval case.
+    pub(super) fn set_messages(&mut self, messages: &[Message]) {
+        let (system, history): (Vec<_>, Vec<_>) =
+            messages.iter().partition(|message| message.role == Role::System);
+        let mut inputs =
+            json!({"history": Vec::from_iter(history.into_iter().map(to_chat_message))});
+        if !system.is_empty() {
+            inputs["instructions"] =
+                Vec::from_iter(system.into_iter().flat_map(Message::texts)).join("\n\n").into();
+        }
+        self.add_text("inputs", inputs);
+        self.add_text("messages", json!(Vec::from_iter(messages.iter().map(to_chat_message))));
     }
 
     /// Adds the model's `reply`, which must still have its placeholders.

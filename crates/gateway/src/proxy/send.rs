@@ -1,6 +1,7 @@
 //! Sends a request to the provider. If the provider reports an overflow, the request is trimmed and sent again.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use cuecard_providers::{
     Endpoint, EventStream, ForwardedBody, ForwardedRequest, ForwardedResponse, Operation,
@@ -9,12 +10,16 @@ use cuecard_providers::{
 use cuecard_wire::Frame;
 use http::{HeaderMap, StatusCode};
 use tokio::task::block_in_place;
+use tokio::time::timeout;
 
 use super::outgoing::Outgoing;
 use crate::json::Fields;
 
 /// The most times that a changed request is sent again. Providers do not charge for a rejected request.
 const MAX_RETRIES: usize = 4;
+
+/// How long the opening events of a stream are held back in case an overflow follows them.
+const OPENING_WAIT: Duration = Duration::from_secs(2);
 
 /// Where and how a request is sent.
 pub(super) struct Destination<'a> {
@@ -131,7 +136,9 @@ async fn send_once(
         ForwardedBody::Events(rest) => {
             let mut events = Events { read_ahead: VecDeque::new(), rest };
             if checks_stream {
-                failure = events.opening_failure(endpoint).await?;
+                failure = timeout(OPENING_WAIT, events.opening_failure(endpoint))
+                    .await
+                    .unwrap_or(Ok(None))?;
             }
             AnswerBody::Events(events)
         }

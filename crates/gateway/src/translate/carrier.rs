@@ -10,7 +10,7 @@ use cuecard_core::conversation::{Block, BlockKind, Message, Protocol};
 use cuecard_wire::history::PROVIDER_DATA;
 use serde_json::{Map, Value};
 
-use crate::json;
+use crate::json::{self, Fields};
 
 /// What such a signature starts with. A provider's own signature is base64, which has no colon.
 const PREFIX: &str = "cuecard:";
@@ -21,12 +21,14 @@ pub(crate) fn block(protocol: Protocol, provider_data: &Map<String, Value>) -> B
     Block::from(BlockKind::Reasoning(String::new())).signed(protocol, Some(signature))
 }
 
-/// Returns whether the `json` of a message may have data that [`unpack`] or a replay has to interpret.
-pub(crate) fn may_be_in(json: &str) -> bool {
-    // A quote inside of text is escaped, so text cannot match these.
-    [format!(":\"{PREFIX}"), format!(": \"{PREFIX}"), format!("\"{PROVIDER_DATA}\":")]
-        .iter()
-        .any(|text| json.contains(text))
+/// Returns whether a message or a block with these `fields` has provider data.
+pub(crate) fn is_in(fields: &Fields<'_>) -> bool {
+    let is_ours = |key| {
+        fields
+            .get(key)
+            .is_some_and(|signature| signature.trim_start_matches('"').starts_with(PREFIX))
+    };
+    fields.get(PROVIDER_DATA).is_some() || is_ours("signature") || is_ours("encrypted_content")
 }
 
 /// Moves what a [`block`] in `message` carries to the message's `provider_data`. Also removes the unsigned reasoning
@@ -38,7 +40,12 @@ pub(super) fn unpack(message: &mut Message) {
             return true;
         }
         let signature = block.signature.as_deref().map_or("", |signature| &signature.data);
-        let Some(encoded) = signature.strip_prefix(PREFIX) else { return !signature.is_empty() };
+        // The IDs of cuecard's own items contain a UUID, and OpenAI's have no hyphen.
+        let is_stored =
+            block.extra.get("id").and_then(Value::as_str).is_some_and(|id| !id.contains('-'));
+        let Some(encoded) = signature.strip_prefix(PREFIX) else {
+            return !signature.is_empty() || is_stored;
+        };
         let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
         carried = serde_json::from_slice::<Map<String, Value>>(&bytes).ok();
         false

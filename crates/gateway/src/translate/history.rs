@@ -1,10 +1,10 @@
 //! Rearranges a conversation's messages into the shape that another protocol's servers accept.
 
 use cuecard_api::invalid_request;
-use cuecard_core::conversation::{Block, BlockKind, Message, Protocol};
+use cuecard_core::conversation::{Block, BlockKind, Message, Protocol, Request};
 use cuecard_core::{Diagnostic, Role};
 use cuecard_wire::history::{self, PROVIDER_DATA};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::carrier;
 
@@ -29,6 +29,58 @@ pub(super) fn check_is_complete(messages: &[Message]) -> Result<(), Diagnostic> 
         return Err(invalid_request(format!("an item of the conversation {problem}")).hint(hint));
     }
     Ok(())
+}
+
+/// Fails if the request uses the function calling that OpenAI replaced by tools, whose calls have no IDs.
+pub(super) fn reject_legacy_functions(request: &Request) -> Result<(), Diagnostic> {
+    let is_set = |value: Option<&Value>| value.is_some_and(|value| !value.is_null());
+    let is_legacy = |message: &Message| {
+        is_set(message.extra.get("function_call"))
+            || (message.role == Role::Tool && message.tool_result().is_none())
+    };
+    if is_set(request.parameters.fields.get("functions")) || request.messages.iter().any(is_legacy)
+    {
+        return Err(invalid_request("`functions` and their calls cannot be translated")
+            .hint("use `tools`, and give each result its `tool_call_id`"));
+    }
+    Ok(())
+}
+
+/// Turns Anthropic's text documents and search results into text. Fails if that leaves a user's message with nothing
+/// that another provider could read.
+pub(super) fn convert_documents(messages: &mut [Message]) -> Result<(), Diagnostic> {
+    for message in messages {
+        for block in message.content_mut().filter(|block| block.kind == BlockKind::Unknown) {
+            if let Some(text) = block.extra.fields().and_then(document_text) {
+                *block = Block::text(text);
+            }
+        }
+        let is_unreadable = |block: &Block| block.kind == BlockKind::Unknown;
+        if message.role == Role::User
+            && !message.blocks.is_empty()
+            && message.blocks.iter().all(is_unreadable)
+        {
+            return Err(invalid_request(
+                "a user message has only content that cannot be translated",
+            )
+            .hint("send text, images and PDFs inline, and not by a file ID"));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the title, the source and the text of a block with the given `fields`, if it is a document of text.
+fn document_text(fields: &Map<String, Value>) -> Option<String> {
+    let source = fields.get("source")?;
+    let content = match fields.get("type")?.as_str()? {
+        "search_result" => fields.get("content")?,
+        "document" if source["type"] == "text" => &source["data"],
+        "document" => source.get("content")?,
+        _ => return None,
+    };
+    let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
+    let labels = ["title", "source", "context"].into_iter().filter_map(|key| fields.get(key));
+    Some(Vec::from_iter(labels.chain([content]).chain(parts).filter_map(Value::as_str)).join("\n"))
 }
 
 /// Joins the consecutive assistant messages into which Responses splits one turn.

@@ -13,7 +13,7 @@ use cuecard_compiler::adapt_to_model;
 use cuecard_core::Diagnostic;
 use cuecard_core::conversation::{Protocol, Request};
 use cuecard_wire::{decode_request, encode_request, use_chat_parameters};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub(crate) use self::tools::FlattenedTools;
 use crate::route::Model;
@@ -30,9 +30,20 @@ pub(crate) struct Translation {
 }
 
 impl Translation {
+    /// Adapts `fields`, which have the names of Chat Completions, to `model`.
+    pub(crate) fn adapt_parameters(
+        &mut self,
+        fields: &mut Map<String, Value>,
+        model: &Model,
+    ) -> Result<(), Diagnostic> {
+        parameters::adapt(fields, model, &mut self.losses)
+    }
+
     fn add_losses(&mut self, losses: Vec<String>) {
         for loss in losses {
-            if !BOOKKEEPING.contains(&loss.as_str()) && !self.losses.contains(&loss) {
+            if !BOOKKEEPING.contains(&loss.as_str())
+                && !self.losses.iter().any(|listed| listed.contains(&loss))
+            {
                 self.losses.push(loss);
             }
         }
@@ -47,6 +58,8 @@ pub(crate) fn decode(protocol: Protocol, body: &Value) -> Result<Request, Diagno
 /// Removes from `request` what is particular to the client's protocol.
 fn generalize(request: &mut Request) -> Result<Translation, Diagnostic> {
     history::check_is_complete(&request.messages)?;
+    history::reject_legacy_functions(request)?;
+    history::convert_documents(&mut request.messages)?;
     let mut translation = Translation { tools: tools::flatten(request), losses: Vec::new() };
     if request.parameters.protocol == Protocol::Responses {
         history::merge_assistant_messages(&mut request.messages);
@@ -55,18 +68,25 @@ fn generalize(request: &mut Request) -> Result<Translation, Diagnostic> {
     // Client libraries send null for the parameters that are not set.
     request.parameters.fields.retain(|_, value| !value.is_null());
     translation.add_losses(use_chat_parameters(request));
+    translation.add_losses(tools::apply_choice(request));
     Ok(translation)
 }
 
 /// Prepares `request` to be encoded in the protocol of `model`, which differs from the client's.
 pub(crate) fn for_model(request: &mut Request, model: &Model) -> Result<Translation, Diagnostic> {
     let protocol = model.info.api.protocol();
+    parameters::convert_thinking(&mut request.parameters, &model.info);
     let mut translation = generalize(request)?;
+    parameters::adapt_output_format(request, &model.info, &mut translation.losses);
     history::replay_provider_data(&mut request.messages, protocol);
     if protocol == Protocol::Chat {
         history::adapt_to_chat(&mut request.messages);
     }
-    parameters::adapt(&mut request.parameters.fields, model, &mut translation.losses)?;
+    translation.adapt_parameters(&mut request.parameters.fields, model)?;
+    if protocol == Protocol::Anthropic {
+        let default_limit = model.info.default_reserve(model.info.window);
+        request.parameters.fields.entry("max_tokens").or_insert(default_limit.into());
+    }
     let has_functions = request.functions().next().is_some();
     if !has_functions {
         // No other kind of tool can be translated, and providers reject a `tool_choice` without tools.

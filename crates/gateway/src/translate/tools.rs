@@ -65,6 +65,31 @@ pub(super) fn flatten(request: &mut Request) -> FlattenedTools {
     flattened
 }
 
+/// Reduces the request's `tool_choice`, which must be in the format of Chat Completions, to a form that every
+/// protocol has. Returns a description of anything that is lost.
+pub(super) fn apply_choice(request: &mut Request) -> Vec<String> {
+    let Some(choice) = request.parameters.fields.get_mut("tool_choice") else { return Vec::new() };
+    let name_of = |tool: &Value| {
+        Some(tool.get("function").or(tool.get("custom"))?["name"].as_str()?.to_owned())
+    };
+    let has_name = |tool: &ToolDefinition, name: &str| {
+        tool.function.as_ref().is_some_and(|tool| tool.name() == name)
+    };
+    if let Some(allowed) = choice.get("allowed_tools") {
+        let names: Vec<String> =
+            allowed["tools"].as_array().into_iter().flatten().filter_map(name_of).collect();
+        request.tools.retain(|tool| names.iter().any(|name| has_name(tool, name)));
+        *choice = allowed["mode"].clone();
+    } else if let Some(name) = name_of(choice) {
+        if !request.tools.iter().any(|tool| has_name(tool, &name)) {
+            request.parameters.fields.shift_remove("tool_choice");
+            return vec![format!("the `tool_choice` of `{name}`")];
+        }
+        *choice = json!({"type": "function", "function": {"name": name}});
+    }
+    Vec::new()
+}
+
 fn flatten_call(block: &mut Block) {
     let BlockKind::ToolUse(call) = &mut block.kind else { return };
     let mut fields = block.extra.take_fields();

@@ -2,8 +2,9 @@
 //! agent writes back exactly what it read. Unlike a prompt's response, this includes secrets and URLs.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Masks;
@@ -13,12 +14,25 @@ use super::known::MIN_VALUE_BYTES;
 const URL_COMPONENT: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// The values that a request's [exact masks](Masks::exact) hold, prepared for searching.
+/// A value of only letters is taken for an ordinary word if it is shorter than this.
+const MIN_UNUSUAL_WORD_BYTES: usize = 10;
+
+/// Restores the values of a request's [exact masks](Masks::exact).
 pub struct MaskTable {
     /// Maps each form of a placeholder to its value.
     restorations: Replacements,
+}
+
+/// Masks the values of a request's [exact masks](Masks::exact) where no detector recognizes them.
+pub struct RepeatMasker {
     /// Maps each value to its placeholder. A placeholder maps to itself, so that no value is found inside it.
     repeats: Replacements,
+}
+
+impl Hash for RepeatMasker {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.repeats.pairs.hash(state);
+    }
 }
 
 /// Texts to search for, each with its replacement.
@@ -33,6 +47,8 @@ impl Replacements {
         pairs.sort();
         let searcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
+            // The default for few patterns is a DFA, which takes hundreds of bytes for each byte of a pattern.
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
             .build(pairs.iter().map(|(text, _)| text))
             .expect("the values of one request are far below the searcher's limit of 2 GB");
         Self { pairs, searcher }
@@ -62,8 +78,8 @@ impl Replacements {
 }
 
 impl Masks {
-    /// Returns the table of the values masked so far, or `None` if there are none.
-    pub fn table(&self) -> Option<MaskTable> {
+    /// Prepares the values masked so far for searching. Returns `None` if there are none.
+    pub fn searchers(&self) -> Option<(MaskTable, RepeatMasker)> {
         let mut restorations = Vec::new();
         let mut repeats = Vec::new();
         for (name, masked) in &self.state().values {
@@ -84,9 +100,11 @@ impl Masks {
             }
             repeats.push((placeholder.clone(), placeholder));
         }
-        (!restorations.is_empty()).then(|| MaskTable {
-            restorations: Replacements::new(restorations),
-            repeats: Replacements::new(repeats),
+        (!restorations.is_empty()).then(|| {
+            (
+                MaskTable { restorations: Replacements::new(restorations) },
+                RepeatMasker { repeats: Replacements::new(repeats) },
+            )
         })
     }
 }
@@ -109,8 +127,10 @@ impl MaskTable {
             .find(|&at| self.restorations.is_incomplete_match(&text[at..]))
             .unwrap_or(text.len())
     }
+}
 
-    /// Returns whether [`Self::mask_repeats`] might change any string in `json`.
+impl RepeatMasker {
+    /// Returns whether [`Self::mask`] might change any string in `json`.
     pub fn may_repeat_in(&self, json: &str) -> bool {
         let Replacements { pairs, searcher } = &self.repeats;
         let is_value = |found: aho_corasick::Match| {
@@ -129,13 +149,14 @@ impl MaskTable {
 
     /// Masks the values that appear in `text` without the context that a detector needs.
     ///
-    /// A value that is a plain word, such as the password `postgres`, appears by chance too. It is masked only as a
+    /// A value that is a short word, such as the password `postgres`, appears by chance too. It is masked only as a
     /// whole word in text that `is_from_model`, where it may have been restored on an earlier turn.
-    pub fn mask_repeats<'t>(&self, text: &'t str, is_from_model: bool) -> Cow<'t, str> {
+    pub fn mask<'t>(&self, text: &'t str, is_from_model: bool) -> Cow<'t, str> {
         self.repeats.apply(text, |before, value, after| {
             let is_letter = |c: char| c.is_ascii_alphabetic();
             let is_whole_word = !before.ends_with(is_letter) && !after.starts_with(is_letter);
-            !value.chars().all(is_letter) || (is_from_model && is_whole_word)
+            !value.chars().all(is_letter)
+                || (is_whole_word && (is_from_model || value.len() >= MIN_UNUSUAL_WORD_BYTES))
         })
     }
 }

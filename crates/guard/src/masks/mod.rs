@@ -14,9 +14,11 @@ mod restore;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-pub use self::exact::MaskTable;
+use regex::{Captures, Regex};
+
+pub use self::exact::{MaskTable, RepeatMasker};
 pub use self::history::RESTORED_KEY;
 pub use self::key::MaskKey;
 use self::known::KnownValues;
@@ -106,6 +108,26 @@ impl Masks {
             rest = chars.as_str();
         }
         masked
+    }
+
+    /// Masks only the base64 in a private key. Its lines may start with indentation, a diff's `+` or a line number,
+    /// which a model has to see in order to write the key back without them.
+    pub(crate) fn mask_key_material(&self, key: &str) -> String {
+        // An escape is matched too, so that its letter does not become part of the next run.
+        static RUN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\\.|[A-Za-z0-9/][A-Za-z0-9+/]*=*").expect("the pattern is valid")
+        });
+        let mask = |found: &Captures<'_>| {
+            let run = &found[0];
+            let is_mixed_case =
+                run.contains(char::is_lowercase) && run.contains(char::is_uppercase);
+            if run.len() >= 16 || run.ends_with('=') || (run.len() >= 4 && is_mixed_case) {
+                self.single_placeholder(&Kind::Secret, run, true)
+            } else {
+                run.to_owned()
+            }
+        };
+        RUN.replace_all(key, mask).into_owned()
     }
 
     fn single_placeholder(&self, kind: &Kind, value: &str, is_secret: bool) -> String {

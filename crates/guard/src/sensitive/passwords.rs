@@ -105,12 +105,26 @@ enum Syntax {
 }
 
 impl Syntax {
-    /// Whether `byte` can be part of a value in this syntax.
-    fn allows_byte(self, byte: u8) -> bool {
+    /// Whether the byte at `at` continues a value in this syntax that starts at the beginning of `bytes`.
+    fn continues_value(self, bytes: &[u8], at: usize) -> bool {
+        let byte = bytes[at];
+        let rest = &bytes[at + 1..];
+        let precedes_text = rest.first().is_some_and(u8::is_ascii_alphanumeric);
+        // Normalizing has removed the backslash of an escaped quote, so such a quote is known by what follows it.
+        let is_inner_quote = || {
+            let is_in_word = |next: &&u8| next.is_ascii_graphic() && !b",:;".contains(next);
+            precedes_text
+                && rest
+                    .iter()
+                    .take(MAX_AUTHORITY_BYTES / 4)
+                    .take_while(is_in_word)
+                    .any(|&next| next == byte)
+        };
         byte.is_ascii_graphic()
             && match self {
-                Self::Quoted(quote) => byte != quote,
+                Self::Quoted(quote) => byte != quote || is_inner_quote(),
                 Self::Query => !b",;\"'`<&#".contains(&byte),
+                Self::Setting if byte == b'\'' => precedes_text,
                 _ => !b",;\"'`<".contains(&byte),
             }
     }
@@ -164,10 +178,8 @@ fn password_after_keyword(text: &str, end: usize) -> Option<Range<usize>> {
         _ if operator == "=" && !is_unspaced => (Syntax::Assignment, rest),
         _ => (Syntax::Prose, rest),
     };
-    let length = rest
-        .bytes()
-        .take(MAX_AUTHORITY_BYTES / 4)
-        .take_while(|&byte| syntax.allows_byte(byte))
+    let length = (0..rest.len().min(MAX_AUTHORITY_BYTES / 4))
+        .take_while(|&at| syntax.continues_value(rest.as_bytes(), at))
         .count();
     let (value, next) = rest.split_at(length);
     let value = match syntax {

@@ -81,11 +81,11 @@ proptest! {
         let masks = Masks::exact(&MaskKey::new("a key for tests"));
         let guard = Guard::default().with_gateway_defaults();
         let masked = sanitize_with(&guard, &masks, &ScanInput::new(&text, Channel::Document)).text;
-        let Some(table) = masks.table() else {
+        let Some((table, repeats)) = masks.searchers() else {
             prop_assert_eq!(&masked, &text);
             return Ok(());
         };
-        let masked = table.mask_repeats(&masked, true);
+        let masked = repeats.mask(&masked, true);
         prop_assert_eq!(&table.restore(&masked), &text);
 
         let as_json = |text: &str| serde_json::json!(text).to_string();

@@ -9,7 +9,7 @@ use regex::Regex;
 use secrecy::SecretString;
 
 use super::options::Options;
-use super::platform::Platform;
+use super::platform::{Platform, vertex_url};
 use super::presets::{HUB, Preset};
 use super::providers::{Provider, Providers, env_var};
 
@@ -37,7 +37,10 @@ impl Providers {
         let provider = self.0.get(name).unwrap_or(&default_provider);
         let platform =
             if self.uses_platform_paths(name) { Platform::new(name, api, provider)? } else { None };
-        let custom_url = self.custom_url(name);
+        let custom_url = match &platform {
+            Some(_) if name == "vertex" => vertex_url(provider, api),
+            _ => self.custom_url(name),
+        };
         let default_url =
             platform.as_ref().map_or(preset.base_url, |platform| platform.base_url.as_deref());
         let Some(base_url) = custom_url.as_deref().or(default_url) else {

@@ -6,6 +6,14 @@ use cuecard_providers::{Cloud, Host};
 use super::presets::Preset;
 use super::providers::{PROJECT_VARIABLES, Provider, env_var};
 
+/// Returns the custom base URL for the Vertex AI models of `api`, without an API version.
+pub(super) fn vertex_url(provider: &Provider, api: Api) -> Option<String> {
+    let variable =
+        if api == Api::Gemini { "GOOGLE_VERTEX_BASE_URL" } else { "ANTHROPIC_VERTEX_BASE_URL" };
+    let url = provider.base_url.clone().or_else(|| env_var(variable))?;
+    Some(url.trim_end_matches('/').trim_end_matches("/v1").to_owned())
+}
+
 /// How a cloud platform is reached.
 pub(super) struct Platform {
     pub(super) host: Host,

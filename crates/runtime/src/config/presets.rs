@@ -105,11 +105,7 @@ pub(super) const PRESETS: [Preset; 16] = [
         token_variable: Some("AZURE_OPENAI_AD_TOKEN"),
         ..Preset::COMPATIBLE
     },
-    Preset {
-        name: "vertex",
-        default_url_variable: Some("ANTHROPIC_VERTEX_BASE_URL"),
-        ..Preset::COMPATIBLE
-    },
+    Preset { name: "vertex", ..Preset::COMPATIBLE },
     Preset {
         name: "bedrock",
         default_url_variable: Some("ANTHROPIC_BEDROCK_BASE_URL"),

@@ -77,11 +77,14 @@ impl Providers {
     /// Returns whether requests to the cloud platform `name` use its own paths. They do not if settings choose one of
     /// its OpenAI-compatible endpoints, by a base URL with a path or by the `api`.
     pub(super) fn uses_platform_paths(&self, name: &str) -> bool {
-        let Some(provider) = self.0.get(name) else { return true };
-        let has_path = |url: &str| {
-            url.trim_end_matches('/').trim_end_matches("/openai").matches('/').count() > 2
+        let has_path = |url: String| {
+            // Anthropic's SDK for Vertex AI includes the version in its base URL.
+            let own_suffix = if name == "vertex" { "/v1" } else { "/openai" };
+            url.trim_end_matches('/').trim_end_matches(own_suffix).matches('/').count() > 2
         };
-        provider.api != Some(Api::Compatible) && !provider.base_url.as_deref().is_some_and(has_path)
+        let has_other_api =
+            self.0.get(name).is_some_and(|provider| provider.api == Some(Api::Compatible));
+        !has_other_api && !self.custom_url(name).is_some_and(has_path)
     }
 
     /// Returns whether `name` is a built-in provider or one in settings.

@@ -98,7 +98,7 @@ impl<'a> ModelCaller<'a> {
         let model = runtime.model_info(&self.models[0])?;
         Ok(match runtime.chosen_protocol(&model, Some(prompt), options) {
             Some(protocol) => model.with_protocol(protocol),
-            None if prompt.needs_responses_api(&model, &options.parameters) => {
+            None if prompt.needs_responses_api(&model, self.run.inputs, &options.parameters) => {
                 model.with_protocol(Protocol::Responses)
             }
             None => model,

@@ -6,6 +6,7 @@ use cuecard_core::Role;
 use cuecard_core::conversation::{
     Block, BlockKind, Message, Protocol, Request, ToolDefinition, ToolUse,
 };
+use serde_json::json;
 
 use crate::encoder::Encoder;
 use crate::json::{Json, Object};
@@ -171,10 +172,12 @@ fn tool<'a>(encoder: &mut Encoder, tool: &'a ToolDefinition) -> Option<Json<'a>>
     let Some(function) = &tool.function else { return encoder.other_tool(tool) };
     // A function is strict by default in this protocol, but not in the others.
     let default_strict = (!encoder.is_native(&tool.extra)).then_some(false);
+    let no_parameters =
+        default_strict.map(|_| Json::from(json!({"type": "object", "properties": {}})));
     let object = Object::of_type("function")
         .with("name", function.name())
         .with_some("description", function.description())
-        .with_some("parameters", function.parameters())
+        .with_some("parameters", function.parameters().map(Json::from).or(no_parameters))
         .with_some("strict", function.strict().or(default_strict));
     Some(encoder.finish(object, &tool.extra))
 }

@@ -82,6 +82,9 @@ pub(super) fn to_chat(encoder: &mut Encoder, mut fields: Map<String, Value>) -> 
     if fields.get("store") == Some(&false.into()) {
         fields.shift_remove("store");
     }
+    if take_path(&mut fields, "reasoning.summary").is_some() {
+        encoder.lose_field("reasoning.summary");
+    }
     lose_remaining(encoder, &fields);
     chat
 }

@@ -34,6 +34,7 @@ rules:
   '^gpt-(5\.[4-9]|[6-9])':
     image: {patches: {budget: 2500, side: 2048, multiplier: 1.2}}
     reasoning: {efforts: [low, medium, high], excludes: [sampling, tools]}
+  '^gpt-5\.5': {reasoning: {efforts: [low, medium, high], excludes: [sampling, tools_with_effort]}}
   # OpenAI has not said which tokenizer these use.
   '^(gpt-[6-9]|gpt-[a-n]|gpt-[p-z]|chat-latest|daybreak)':
     margin: 1.15
@@ -65,6 +66,8 @@ rules:
   '^gemini-(2\.5-pro|[3-9])': {reasoning: {efforts: [minimal, low, medium, high]}}
   '^gemini-3(\.1)?-pro': {reasoning: {efforts: [low, medium, high]}}
 
+  # Mistral's own name for `seed` is `random_seed`.
+  '^(open-)?(mi[snx]|code|dev|magi|mini|pix|vox)s?tral': {unsupported: [seed, user]}
   '^grok-4': {unsupported: [stop, frequency_penalty]}
 
 # The vendors have announced these models' prices, but not their limits, which are assumed to be those of the model

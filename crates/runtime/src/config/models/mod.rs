@@ -131,9 +131,15 @@ impl Models {
             let first = providers.next()?;
             providers.all(|other| other == first).then(|| find_at(first))?
         };
-        (CLOSED_VENDORS.into_iter().find_map(find_at))
+        // Google publishes Gemma's weights.
+        let (closed, open) = if name.contains("gemma") {
+            (&[][..], &["gemini"][..])
+        } else {
+            (&CLOSED_VENDORS[..], &OPEN_VENDORS[..])
+        };
+        (closed.iter().copied().find_map(find_at))
             .or_else(only_declared)
-            .or_else(|| OPEN_VENDORS.into_iter().find_map(find_at))
+            .or_else(|| open.iter().copied().find_map(find_at))
     }
 
     /// Looks up a fine-tuned OpenAI model, such as `ft:gpt-4o:acme::id`. It is like its base model, but its price

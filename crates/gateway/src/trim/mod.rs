@@ -8,12 +8,14 @@
 //! 4. Old turns are dropped, except for the system text and the user's first task and latest message.
 //! 5. New tool results are shortened further.
 
+mod results;
+mod turns;
+
 use std::fmt;
-use std::ops::Range;
 
 use cuecard_compiler::Locale;
 use cuecard_core::Role;
-use cuecard_core::conversation::{Block, BlockKind, Message, Request};
+use cuecard_core::conversation::{Message, Request};
 use cuecard_tokens::Counter;
 
 /// Old content is cut in multiples of this fraction of the budget. The start of the request then stays the same for
@@ -69,12 +71,13 @@ fn message_tokens(message: &Message, counter: &Counter<'_>) -> usize {
 
 /// Cuts `request` to `budget` tokens, or as close to that as the rules allow.
 pub(crate) fn trim(request: &mut Request, counter: &Counter<'_>, budget: usize) -> Trimmed {
+    results::separate_built_in_outputs(&mut request.messages);
     let excess = request_tokens(request, counter).saturating_sub(budget);
     let rounded_excess = excess.next_multiple_of((budget / STEPS_PER_BUDGET).max(1));
     let messages = &mut request.messages;
     let first_new =
         messages.iter().rposition(|message| message.role == Role::Assistant).map_or(0, |at| at + 1);
-    let results = (0..messages.len()).filter(|&index| messages[index].tool_result().is_some());
+    let results = (0..messages.len()).filter(|&index| messages[index].role == Role::Tool);
     let (old_results, new_results): (Vec<_>, Vec<_>) =
         results.partition(|&index| index < first_new);
     let mut trimmer = Trimmer {
@@ -132,7 +135,7 @@ impl Trimmer<'_> {
     fn original_text(&self, index: usize) -> String {
         match &self.states[index] {
             State::Shortened(text) => text.clone(),
-            _ => Vec::from_iter(self.messages[index].texts()).join("\n"),
+            _ => results::text(&self.messages[index]),
         }
     }
 
@@ -152,10 +155,7 @@ impl Trimmer<'_> {
             }
             // Aim a little low, so that this takes few rounds.
             kept_bytes = (kept_bytes as f64 * text_limit as f64 / tokens as f64 * 0.98) as usize;
-            shortened = without_middle(&text, kept_bytes);
-        }
-        if self.messages[index].content().any(|block| block.as_text().is_none()) {
-            shortened += "\n[attachments left out]";
+            shortened = results::without_middle(&text, kept_bytes);
         }
         self.replace_result(index, shortened);
     }
@@ -181,14 +181,7 @@ impl Trimmer<'_> {
 
     /// Replaces the content of the tool result at `index` by `text`, if that makes it shorter.
     fn replace_result(&mut self, index: usize, text: String) {
-        let mut message = self.messages[index].clone();
-        let Some(BlockKind::ToolResult(result)) =
-            message.blocks.first_mut().map(|block| &mut block.kind)
-        else {
-            return;
-        };
-        let cache = result.content.iter().rev().find_map(|block| block.cache);
-        result.content = vec![Block { cache, ..Block::text(text) }];
+        let message = results::with_text(&self.messages[index], text);
         let size = message_tokens(&message, self.counter);
         if size < self.sizes[index] {
             self.states[index] = State::Shortened(self.original_text(index));
@@ -200,7 +193,7 @@ impl Trimmer<'_> {
 
     /// Drops the oldest turns that may be dropped, until `goal` is reached.
     fn drop_turns(&mut self, goal: usize) {
-        for turn in droppable_turns(self.messages) {
+        for turn in turns::droppable_turns(self.messages) {
             if self.missing(goal) == 0 {
                 return;
             }
@@ -220,55 +213,17 @@ impl Trimmer<'_> {
                 continue;
             }
             trimmed.tool_results += usize::from(state != State::Whole);
-            let follows_user = self.messages.last().is_some_and(|last| last.role == Role::User);
-            if std::mem::take(&mut follows_gap) && follows_user && message.role == Role::User {
-                self.messages.push(Message::text(Role::Assistant, GAP_NOTE));
+            if message.role != Role::System
+                && std::mem::take(&mut follows_gap)
+                && message.role == Role::User
+            {
+                let previous = self.messages.iter().rfind(|earlier| earlier.role != Role::System);
+                if previous.is_some_and(|previous| previous.role == Role::User) {
+                    self.messages.push(Message::text(Role::Assistant, GAP_NOTE));
+                }
             }
             self.messages.push(message);
         }
         trimmed
     }
-}
-
-/// Returns the turns that may be dropped, oldest first. A turn is a run of user messages, or a run of assistant
-/// messages with the results of their tool calls.
-fn droppable_turns(messages: &[Message]) -> Vec<Range<usize>> {
-    let is_same_turn =
-        |first: &Message, second: &Message| first.role == second.role || second.role == Role::Tool;
-    let is_user = |message: &Message| message.role == Role::User;
-    let kept = [
-        messages.iter().position(is_user),
-        messages.iter().rposition(is_user),
-        messages.len().checked_sub(1),
-    ];
-    let is_pinned = |message: &Message| {
-        let is_context = |block: &Block| {
-            block
-                .extra
-                .get("type")
-                .is_some_and(|kind| kind == "compaction" || kind == "additional_tools")
-        };
-        message.role == Role::System || message.blocks.iter().any(is_context)
-    };
-    let mut turns = Vec::new();
-    let mut start = 0;
-    for turn in messages.chunk_by(is_same_turn) {
-        let range = start..start + turn.len();
-        start = range.end;
-        if !turn.iter().any(is_pinned) && !kept.iter().flatten().any(|index| range.contains(index))
-        {
-            turns.push(range);
-        }
-    }
-    turns
-}
-
-/// Keeps about `kept_bytes` of the start and the end of `text`, in whole lines if they are short enough.
-fn without_middle(text: &str, kept_bytes: usize) -> String {
-    let head = &text[..text.floor_char_boundary(kept_bytes / 2)];
-    let tail = &text[text.ceil_char_boundary(text.len() - kept_bytes / 2)..];
-    let head = head.rfind('\n').filter(|&at| at > head.len() / 2).map_or(head, |at| &head[..at]);
-    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
-    let omitted = text[head.len()..text.len() - tail.len()].chars().count();
-    [head, &Locale::En.omitted_middle(omitted), tail].concat()
 }
