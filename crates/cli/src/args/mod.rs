@@ -3,7 +3,9 @@
 mod call_log;
 mod evals;
 mod experiments;
+mod keys;
 mod registry;
+#[cfg(feature = "server")]
 mod serving;
 
 use std::path::PathBuf;
@@ -18,8 +20,8 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::call_log::CallLog;
 pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 pub(crate) use self::experiments::{CreateExperiment, Experiment};
+pub(crate) use self::keys::Keys;
 pub(crate) use self::registry::{AuditFlags, Registry, Transfer};
-pub(crate) use self::serving::Keys;
 #[cfg(feature = "server")]
 pub(crate) use self::serving::Serve;
 
