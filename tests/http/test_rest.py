@@ -202,7 +202,7 @@ def test_requests_that_wait_for_the_model_hold_no_threads(server, provider):
             pending.append(pool.submit(server.ok, "POST /v1/run", {"prompt": "slow"}))
             wait_until(5, lambda sent=sent: len(provider.bodies) == 2 * sent)
         threads = len(list(Path(f"/proc/{server.process.pid}/task").iterdir()))
-        assert all(future.result()["id"] for future in pending)
+        assert all("sleep 3" in str(future.result()) for future in pending)
     assert threads < count / 2
 
 
@@ -211,7 +211,7 @@ def test_graceful_shutdown_finishes_and_records_a_request_in_flight(server, prov
         response = pool.submit(server.chat, "mock/m", "sleep 0.5")
         wait_until(5, lambda: provider.bodies)
         server.process.send_signal(signal.SIGTERM)
-        id = response.result()["id"]
+        id = response.result()["cuecard"]["call_id"]
     assert server.process.wait(5) == 0
     assert server.command("calls", id)["name"] == "gateway"
     log = server.log.read_text()
@@ -241,7 +241,7 @@ def test_schemathesis_finds_no_5xx(server, project):
         capture_output=True,
         text=True,
     )
-    assert completed.returncode == 0 and "Tested: 32" in completed.stdout, completed.stdout[-6000:]
+    assert completed.returncode == 0 and "Tested: 36" in completed.stdout, completed.stdout[-6000:]
     time.sleep(0.1)
     assert '"status":5' not in server.log.read_text()
 

@@ -62,7 +62,10 @@ impl Endpoint {
         let client = network.client(url, false)?;
         let mut request = client.post(url.clone()).headers(headers).body(body).build()?;
         if let Some(cloud) = &self.cloud {
-            request = cloud.authorize(request).await?;
+            request = cloud
+                .authorize(request)
+                .await
+                .map_err(|reason| ProviderError::new(ProviderErrorKind::NoCredentials, reason))?;
         }
         Ok(client.execute(request).await?)
     }

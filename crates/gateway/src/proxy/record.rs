@@ -182,6 +182,10 @@ impl<'a> CallRecord<'a> {
                 ..reported.unwrap_or(Usage { prompt_tokens, ..Usage::default() })
             },
         };
+        self.set_usage(usage);
+    }
+
+    fn set_usage(&mut self, usage: Usage) {
         self.call.usage = usage;
         self.call.cost = self.price.as_ref().map(|price| usage.cost(price));
     }
@@ -204,6 +208,11 @@ impl<'a> CallRecord<'a> {
             return;
         }
         self.call.error = self.call.error.or(error);
+        // The provider bills for a cancelled request too, even if none of its response has arrived.
+        if self.call.error == Some(Code::Cancelled) && self.call.usage == Usage::default() {
+            let prompt_tokens = self.call.manifest.tokens.used;
+            self.set_usage(Usage { prompt_tokens, estimated: true, ..Usage::default() });
+        }
         self.call.latency = self.started_at.elapsed();
         self.sink.report_usage(self.call.usage, self.call.cost);
         // This fails only if the queue of records is full, which the server's metrics count. The response goes out anyway.

@@ -11,8 +11,6 @@ mod gcp;
 
 use reqwest::Request;
 
-use crate::{ProviderError, ProviderErrorKind};
-
 /// A cloud platform whose default credentials authorize requests.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cloud {
@@ -38,8 +36,8 @@ impl Cloud {
         (!is_enabled).then_some(feature)
     }
 
-    /// Returns `request` with the headers that authorize it.
-    pub(crate) async fn authorize(&self, request: Request) -> Result<Request, ProviderError> {
+    /// Returns `request` with the headers that authorize it, or the reason why there are no credentials.
+    pub(crate) async fn authorize(&self, request: Request) -> Result<Request, String> {
         let authorized: Result<Request, LibraryError> = match (self, request) {
             #[cfg(feature = "aws")]
             (Self::Aws { region }, request) => Box::pin(aws::sign(request, region)).await,
@@ -55,7 +53,7 @@ impl Cloud {
                 error.source()
             });
             let causes: Vec<_> = causes.map(ToString::to_string).collect();
-            ProviderError::new(ProviderErrorKind::NoCredentials, causes.join(": "))
+            causes.join(": ")
         })
     }
 }
