@@ -1,7 +1,10 @@
 """Runs the suites named in the arguments, or the default ones. Start it through `./run`."""
 
+import os
+import subprocess
 import sys
 
+from data.jobs import WORK_DIR
 from suites import (
     compiling,
     console,
@@ -23,6 +26,20 @@ from suites import (
     storing,
 )
 
+
+def run_in(environment: str, suite: str) -> None:
+    """Runs a suite whose peers need a Python environment of their own."""
+    code = f"from suites.{suite} import main; main()"
+    subprocess.run([WORK_DIR / environment / "bin/python", "-c", code], check=True)
+
+
+def selecting() -> None:
+    if "CUECARD_TEST_DATA" in os.environ:
+        run_in("headroom", "selecting")
+    else:
+        print("`selecting` is skipped, because CUECARD_TEST_DATA is not set.", file=sys.stderr)
+
+
 DEFAULT_SUITES = {
     "features": features.main,
     "compiling": compiling.main,
@@ -30,6 +47,8 @@ DEFAULT_SUITES = {
     "counting": counting.main,
     "reading": reading.main,
     "retrieval": retrieval.main,
+    "selecting": selecting,
+    "embedding": lambda: run_in("torch", "embedding"),
     "guarding": guarding.main,
     "running": running.main,
     "storing": storing.main,

@@ -64,13 +64,18 @@ class ParagraphParser(HTMLParser):
             self.paragraphs[-1] += data
 
 
-def paragraphs(*patterns: str) -> list[str]:
-    """Returns the distinct paragraphs of the HTML pages that match the glob patterns."""
+def all_paragraphs(*patterns: str) -> list[str]:
+    """Returns the paragraphs of the HTML pages that match the glob patterns."""
     parser = ParagraphParser()
     for pattern in patterns:
         for page in sorted((WORK_DIR / "prose/usr/share").glob(pattern)):
             parser.feed(page.read_text(encoding="utf-8"))
-    return list(dict.fromkeys(" ".join(text.split()) for text in parser.paragraphs))
+    return [" ".join(text.split()) for text in parser.paragraphs]
+
+
+def paragraphs(*patterns: str) -> list[str]:
+    """Returns the distinct paragraphs of the HTML pages that match the glob patterns."""
+    return list(dict.fromkeys(all_paragraphs(*patterns)))
 
 
 @cache

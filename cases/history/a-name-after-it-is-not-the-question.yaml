@@ -7,4 +7,4 @@ inputs: |
 expect: |
   error[budget-required]: required context exceeds budget: 26 tokens needed, 25 available (h 15, text 4, framing 7)
     --> prompt.yaml:3:12
-  hint: shorten the last turns of `h` (15 tokens), set its `tool_results`, raise `window`, or lower `reserve` from 5
+  hint: shorten the required turns of `h` (15 tokens), raise `window`, or lower `reserve` from 5

@@ -27,8 +27,8 @@ expect: |
   [tool] {"tool_call_id":"c2"}
   <data tool="run">
   one two three 
-  [… 61 characters left out …]
-  l the very end
+  [… left out of line 1 …]
+  end
   </data>
   = Truncated 1 of h, h#turn:3: ToolResults
   = Truncated 1 of h, h#turn:5: ToolResults

@@ -1,8 +1,11 @@
-"""Tests semantic ranking, with all-MiniLM-L6-v2 behind an OpenAI-compatible endpoint."""
+"""Tests semantic ranking, with all-MiniLM-L6-v2 behind an endpoint and in process."""
 
+import hashlib
 import json
 import os
 import re
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -71,3 +74,49 @@ def test_embeddings_retrieve_an_answer_that_shares_no_word_with_the_question(
         answer in request_text(with_embeddings)
         and len(embedded_texts) == len(DECOYS) + len(NOTES) + 1
     )
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Serves the model's files as Hugging Face does, and yields the paths that were requested."""
+    paths = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            paths.append(path)
+            return str(Path(os.environ["MINILM_WEIGHTS"], path.partition("/resolve/main/")[2]))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        yield paths
+        server.shutdown()
+
+
+def compile_locally(cuecard, model, question):
+    section = {"from": "notes", "rank_by": "question", "limit": 1, "min_score": 0.2}
+    notes = [{"text": text, "source": "notes"} for text in [*DECOYS, *NOTES]]
+    files = {
+        "cuecard.yaml": {"model": "gpt-5.4-mini", "embeddings": {"local": model}},
+        "p.yaml": {"inputs": {"notes": "chunks", "question": "text"}, "sections": [section]},
+        "inputs.json": {"notes": notes, "question": question},
+    }
+    return json.dumps(cuecard("compile", "p.yaml", "--inputs=inputs.json", files=files))
+
+
+def test_a_local_model_is_downloaded_once_and_matches_its_onnx_export(
+    cuecard, hub, embed, tmp_path
+):
+    for answer, question in NOTES.items():
+        assert answer in compile_locally(cuecard, "owner/minilm", question)
+        prefix = hashlib.sha256(question.encode()).hexdigest()[:16]
+        (cached,) = (tmp_path / "cache/vectors").rglob(f"{prefix}-*")
+        reference = np.array(embed(question))
+        vector = np.frombuffer(cached.read_bytes()[16:], "<f4")
+        assert vector @ reference / np.linalg.norm(reference) > 0.9999
+    assert len(hub) == len(set(hub)) == 6
+    assert "Nothing relevant" in compile_locally(cuecard, "owner/minilm", "Quark confinement?")
+
+
+def test_a_directory_without_a_model_is_a_clear_error(cuecard):
+    assert "cannot load the embedding model" in compile_locally(cuecard, "./missing", "Hello?")

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::index::{IndexedSource, ReadOptions, Selections};
 use crate::ir::Attachment;
+use crate::memos::Memos;
 
 /// Provides files, images and embeddings. Each method must return the same result for the same
 /// arguments and files, and may use a cache.
@@ -67,6 +68,8 @@ pub struct Context<'a> {
     pub selections: Option<&'a Selections>,
     /// A cache of scan results from earlier calls.
     pub scans: &'a ScanCache,
+    /// Caches for ranking and shortening a history.
+    pub memos: &'a Memos,
     /// An invalid response that the request asks the model to correct.
     pub repair: Option<Repair<'a>>,
     /// The state that is inherited from an enclosing prompt chain.

@@ -6,8 +6,8 @@
 //!
 //! The modules form layers, and each imports only from those listed before it:
 //!
-//! - Shared types and loading: `ir`, `yaml`, `cells`, `index`, `template`, `load` and `env`.
-//! - Stages of a call: `inputs`, `guard`, `rank`, `intake`, `shorten`, `emit` and `budget`.
+//! - Shared types and loading: `ir`, `yaml`, `cells`, `index`, `template`, `load`, `shorten`, `tool_results`, `memos` and `env`.
+//! - Stages of a call: `inputs`, `guard`, `rank`, `intake`, `emit` and `budget`.
 //! - Entry points: `pipeline`, which runs the stages, and `analysis`.
 //!
 //! ```
@@ -29,10 +29,12 @@ mod inputs;
 mod intake;
 mod ir;
 mod load;
+mod memos;
 mod pipeline;
 mod rank;
 mod shorten;
 mod template;
+mod tool_results;
 mod yaml;
 
 pub use analysis::{Aspect, Effect, PromptSource, as_template, check, compare};
@@ -42,7 +44,7 @@ pub use guard::{check_blocked, warnings as guard_warnings};
 pub use index::{IndexedSource, ReadOptions, Selections};
 pub use inputs::Literal;
 pub use ir::{
-    Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, Locale, Manifest, Origin,
+    Attachment, ChunkFingerprints, ContextItem, Finding, Inputs, KeptAs, Locale, Manifest, Origin,
     PromptIdentity, Reason, Retrieved, SectionSummary, SplitPosition, Status, Tokens,
     closing_delimiter, exact_json,
 };
@@ -50,7 +52,9 @@ pub use load::messages::parse_messages;
 pub use load::{
     Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
     MAX_TOKENS_FIELDS, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,
-    Section, Step, Verdict, prompt_schema,
+    Section, Step, Summarizer, Verdict, prompt_schema,
 };
+pub use memos::Memos;
 pub use pipeline::{Compiled, compile, compile_all, compile_part, prepare};
+pub use tool_results::{Shortened, shorten_tool_result, task_of_result};
 pub use yaml::{Document, Located};

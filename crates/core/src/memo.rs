@@ -33,20 +33,25 @@ pub struct Memo<V> {
 
 impl<V: Clone> Default for Memo<V> {
     fn default() -> Self {
+        Self::with_capacity(MAX_ENTRIES * ENTRY_BYTES)
+    }
+}
+
+impl<V: Clone> Memo<V> {
+    /// Creates a cache that holds at most about `bytes`.
+    pub fn with_capacity(bytes: usize) -> Self {
         Self {
             seeds: Default::default(),
             results: Cache::with(
                 MAX_ENTRIES,
-                (MAX_ENTRIES * ENTRY_BYTES) as u64,
+                bytes as u64,
                 ByBytes,
                 foldhash::fast::RandomState::default(),
                 DefaultLifecycle::default(),
             ),
         }
     }
-}
 
-impl<V: Clone> Memo<V> {
     /// Returns the key for `content` in this cache.
     pub fn key(&self, content: impl Hash) -> [u64; 2] {
         self.seeds.each_ref().map(|seed| seed.hash_one(&content))

@@ -40,6 +40,7 @@
 //! |---|---|
 //! | `pdf`, `office`, `html`, `images` | Reading those file formats. Without one, such a file gives `unsupported-media` |
 //! | `hf-tokenizers` | Exact token counts for open-weight models |
+//! | `local-embeddings` | Embedding models that run in this process. It is not a default feature |
 //! | `providers` | Calling models with [`Engine::run`], remote embeddings, and downloading tokenizers |
 //! | `registry` | The store on SQLite, with versions, A/B tests, call records, evals and the optimiser |
 //! | `postgres` | The store on PostgreSQL |

@@ -1,7 +1,7 @@
 //! The parts of a [`Manifest`](crate::Manifest), which reports what went into a request and what was dropped.
 
 pub use cuecard_compiler::{
-    ContextItem, Finding, Reason, SectionSummary, SplitPosition, Status, Tokens,
+    ContextItem, Finding, KeptAs, Reason, SectionSummary, SplitPosition, Status, Tokens,
 };
 pub use cuecard_core::Change;
 #[doc(hidden)]

@@ -46,7 +46,7 @@ impl Runtime {
             pins.pin(&file, &self.cache);
             file
         };
-        let inputs = inputs.map_files(|attachments| {
+        let inputs = inputs.with_prepared_tools(&prompt).map_files(|attachments| {
             let mut files = Vec::new();
             for attachment in attachments {
                 let limits = self.settings().check_attachment_access(attachment)?;

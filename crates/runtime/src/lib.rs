@@ -9,6 +9,8 @@ mod bound;
 mod cache;
 mod compile;
 mod config;
+#[cfg(feature = "providers")]
+mod download;
 mod embed;
 mod files;
 mod json;
@@ -22,6 +24,8 @@ mod run;
 mod runtime;
 
 pub use self::bound::BoundPrompt;
+#[cfg(feature = "providers")]
+pub use self::cache::ResponseCipher;
 pub use self::cache::{CacheKey, CacheStats, CacheValue, prompt_weight};
 pub use self::compile::{
     Checked, Count, Inspection, Preview, Record, Records, RequestAnnotator, Scan, ScanFinding,

@@ -105,6 +105,17 @@ impl<'a> Counter<'a> {
         Self { cache: Some(cache), ..self }
     }
 
+    /// Returns this counter without its cache, for texts that are unlikely to be counted again.
+    #[must_use]
+    pub fn without_cache(self) -> Self {
+        Self { cache: None, ..self }
+    }
+
+    /// Returns whether counts are cached, which implies that the model's ID identifies how they are made.
+    pub fn is_cached(&self) -> bool {
+        self.cache.is_some()
+    }
+
     /// Returns the tokenizer and chat template loaded from files, if the counter uses them.
     pub fn open(&self) -> Option<&'a OpenModel> {
         self.open

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use cuecard::inputs::{Content, Part};
-use cuecard::manifest::{ContextItem, Reason, Status};
+use cuecard::manifest::{ContextItem, KeptAs, Reason, Status};
 use cuecard::{Compiled, Manifest, Message};
 use cuecard_core::{format_count, format_list};
 
@@ -56,6 +56,7 @@ pub(crate) fn compiled(out: &mut dyn Write, compiled: &Compiled) -> io::Result<(
         writeln!(out, "{DIM}Estimated: {}{margin}.{DIM:#}\n", estimated.join(", "))?;
     }
     sections(out, manifest)?;
+    chosen_items(out, manifest)?;
     dropped_items(out, manifest)?;
     super::findings::request_findings(out, &manifest.findings)?;
     for item in manifest.pieces.iter().filter(|item| !item.changes.is_empty()) {
@@ -124,6 +125,54 @@ fn sections(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
         (colour(index), cells)
     });
     table(out, ["section", "role", ">priority", ">tokens", ">kept", ">dropped"], rows)
+}
+
+/// Lists the turns and tools that were chosen over others, with one row per section and reason.
+fn chosen_items(out: &mut dyn Write, manifest: &Manifest) -> io::Result<()> {
+    let mut groups: Vec<(&str, KeptAs, Vec<&ContextItem>)> = Vec::new();
+    for item in &manifest.pieces {
+        let Some(kept_as) = item.kept_as else { continue };
+        match groups
+            .iter_mut()
+            .find(|(section, known, _)| (*section, *known) == (&item.section, kept_as))
+        {
+            Some((.., items)) => items.push(item),
+            None => groups.push((&item.section, kept_as, vec![item])),
+        }
+    }
+    if groups.is_empty() {
+        return Ok(());
+    }
+    let rows = groups.into_iter().map(|(section, kept_as, mut items)| {
+        items.sort_by_key(|item| item.rank);
+        let cells = [
+            section.to_owned(),
+            format_count(items.len()),
+            kept_as.describe().to_owned(),
+            describe_locators(&items),
+        ];
+        (Style::new(), cells)
+    });
+    writeln!(out)?;
+    table(out, ["sent from", ">pieces", "why", "which, best first if ranked"], rows)
+}
+
+/// Returns the locators of the first `items`, with consecutive turns as a range, as in `turn:1, 7-9`.
+fn describe_locators(items: &[&ContextItem]) -> String {
+    const MAX_LISTED: usize = 12;
+    let parts: Vec<_> =
+        items.iter().filter_map(|item| item.locator.as_deref()?.split_once(':')).collect();
+    let number = |(_, name): &(&str, &str)| name.parse::<usize>().ok();
+    let runs = parts.chunk_by(|a, b| number(a).is_some_and(|before| number(b) == Some(before + 1)));
+    let names: Vec<String> = runs
+        .map(|run| match run {
+            [(_, first), .., (_, last)] => format!("{first}-{last}"),
+            _ => run[0].1.to_owned(),
+        })
+        .collect();
+    let kind = parts.first().map_or("", |(kind, _)| kind);
+    let more = if names.len() > MAX_LISTED { ", …" } else { "" };
+    format!("{kind}:{}{more}", names[..names.len().min(MAX_LISTED)].join(", "))
 }
 
 /// Lists dropped and truncated items, with one row per section and reason.

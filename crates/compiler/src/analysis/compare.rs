@@ -45,9 +45,9 @@ pub fn compare(old: &Prompt, new: &Prompt) -> Vec<Effect> {
     effects.safety(old, new);
     effects.tools(old, new);
     effects.model(old, new);
-    for step in old.steps.iter() {
+    for step in old.all_steps() {
         let name = &step.input.name;
-        let same = new.steps.iter().filter(|other| other.input.name == *name);
+        let same = new.all_steps().filter(|other| other.input.name == *name);
         // A step's inputs are also inputs of the outer prompt, so they are already reported.
         let step_effects = same.flat_map(|other| compare(&step.prompt, &other.prompt));
         effects.0.extend(step_effects.filter(|effect| effect.aspect != Aspect::Inputs).map(

@@ -15,7 +15,7 @@ impl Prompt {
                 .map(|(_, template)| template);
             plan.alternatives().iter().map(|alternative| &alternative.template).chain(each)
         });
-        let steps = self.steps.iter().flat_map(|step| step.prompt.template_sources());
+        let steps = self.all_steps().flat_map(|step| step.prompt.template_sources());
         self.safety_rules()
             .chain(sections.map(|template| template.original.as_str()))
             .chain(steps)

@@ -1,7 +1,7 @@
 //! Decides what fits in the token budget.
 //!
-//! 1. Each section adds its required content, and the request is counted. If it is too large,
-//!    compilation fails.
+//! 1. Each section adds its required content, and the request is counted. If it is too large even
+//!    after its tool results are shortened, compilation fails.
 //! 2. Optional sections add items in order of descending priority. Each item is counted separately,
 //!    and only when it is tried. Among sections of equal priority, the one that has used the fewest
 //!    tokens goes next.
@@ -17,10 +17,9 @@ mod report;
 mod text;
 mod token_budget;
 mod tools;
-mod turn;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error, Role};
@@ -33,7 +32,7 @@ pub(crate) use self::packer::SectionPacker;
 use self::packer::TokenLimit;
 pub(crate) use self::text::{Candidate, TextPacker};
 pub(crate) use self::token_budget::TokenBudget;
-pub(crate) use self::tools::ToolPacker;
+pub(crate) use self::tools::{ToolOrder, ToolPacker};
 use crate::emit::{Draft, Packed};
 use crate::env::Environment;
 use crate::ir::Delimiting;
@@ -115,7 +114,7 @@ impl<'a> Entry<'a> {
             draft.add_breakpoint(Cache::Minutes);
         }
         self.packer.write(draft);
-        if self.packer.tokens().is_none() {
+        if self.packer.tokens().is_none() || !self.packer.has_cacheable_end() {
             return;
         }
         match self.plan.and_then(|plan| plan.cache) {
@@ -156,11 +155,15 @@ impl<'a> RequestPacker<'a> {
         if let Some(error) = self.entries.iter().find_map(Entry::check_max_tokens) {
             return Err(error);
         }
-        let packed = self.pack();
-        if packed.used > self.token_budget.tokens() {
-            Err(self.budget_error(packed.used))
-        } else {
-            Ok(packed)
+        loop {
+            let packed = self.pack();
+            let excess = packed.used.saturating_sub(self.token_budget.tokens());
+            if excess == 0 {
+                return Ok(packed);
+            }
+            if !self.entries.iter_mut().any(|entry| entry.packer.shrink_required(excess)) {
+                return Err(self.budget_error(packed.used));
+            }
         }
     }
 
@@ -218,14 +221,22 @@ impl<'a> RequestPacker<'a> {
         // Order by required first, then higher priority, then fewer tokens used, then request
         // order.
         let rank = |entry: &Entry<'_>, index| {
-            let used =
-                if entry.priority().is_some() { entry.packer.tokens().unwrap_or(0) } else { 0 };
+            let used = match entry.priority() {
+                _ if entry.packer.waits_for_peers() => usize::MAX,
+                Some(_) => entry.packer.tokens().unwrap_or(0),
+                None => 0,
+            };
             (entry.priority().is_none(), entry.priority(), Reverse(used), Reverse(index))
         };
         let growable = self.entries.iter().zip(0..).filter(|(entry, _)| entry.can_grow());
         let mut queue: BinaryHeap<_> = growable.map(|(entry, index)| rank(entry, index)).collect();
         let mut growth_order = Vec::new();
-        while let Some((.., Reverse(index))) = queue.pop() {
+        let mut growing_by_priority = BTreeMap::<_, usize>::new();
+        for (_, priority, ..) in &queue {
+            *growing_by_priority.entry(*priority).or_default() += 1;
+        }
+        while let Some((_, priority, _, Reverse(index))) = queue.pop() {
+            let growing = growing_by_priority.entry(priority).or_default();
             let framing =
                 if present.contains(&index) { 0 } else { self.framing_cost(index, &present) };
             let entry = &mut self.entries[index];
@@ -235,6 +246,7 @@ impl<'a> RequestPacker<'a> {
                 available_tokens: section_budget.saturating_sub(framing),
                 max_tokens: entry.max_tokens(),
                 explanation_tokens,
+                peers: *growing - 1,
             };
             let has_more = entry.packer.add_next(token_limit);
             if let Some(after) = entry.packer.tokens()
@@ -251,6 +263,8 @@ impl<'a> RequestPacker<'a> {
             }
             if has_more {
                 queue.push(rank(entry, index));
+            } else {
+                *growing -= 1;
             }
         }
         growth_order

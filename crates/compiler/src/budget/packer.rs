@@ -1,5 +1,7 @@
 //! The interface through which each kind of section is fitted into the token budget.
 
+use std::sync::Arc;
+
 use cuecard_core::Diagnostic;
 
 use crate::emit::Draft;
@@ -20,12 +22,33 @@ pub(crate) struct TokenLimit {
     pub(super) max_tokens: usize,
     /// The cost of explaining delimiter tags. It is zero once any section has been charged for it.
     pub(super) explanation_tokens: usize,
+    /// The number of other sections with the same priority that are still adding items.
+    pub(super) peers: usize,
 }
 
 impl TokenLimit {
     /// Creates a limit that depends only on `max_tokens`.
     pub(super) fn from_max_tokens(max_tokens: usize) -> Self {
-        Self { available_tokens: usize::MAX, max_tokens, explanation_tokens: 0 }
+        Self { available_tokens: usize::MAX, max_tokens, explanation_tokens: 0, peers: 0 }
+    }
+
+    /// Creates a limit that depends only on the remaining token budget.
+    pub(super) fn from_available(available_tokens: usize) -> Self {
+        Self { available_tokens, ..Self::from_max_tokens(usize::MAX) }
+    }
+
+    pub(super) fn reduced_by(self, tokens: usize) -> Self {
+        Self {
+            available_tokens: self.available_tokens.saturating_sub(tokens),
+            max_tokens: self.max_tokens.saturating_sub(tokens),
+            ..self
+        }
+    }
+
+    /// Returns the limit for a section that has `used` some tokens and shares the rest equally with its peers.
+    pub(super) fn fair_share(self, used: usize) -> Self {
+        let share = self.available_tokens.saturating_sub(used) / (self.peers + 1);
+        Self { available_tokens: self.available_tokens.min(used + share), ..self }
     }
 
     /// Returns the maximum tokens for a section with this use of delimiters, and the reason to
@@ -51,11 +74,21 @@ pub(crate) trait SectionPacker {
         self.pin();
     }
 
+    /// Shortens the required items, which exceed the token budget by `excess`. Returns whether they became shorter.
+    fn shrink_required(&mut self, _excess: usize) -> bool {
+        false
+    }
+
     /// Marks every item added so far as not removable.
     fn pin(&mut self);
 
     /// Tries to add the next item. Returns whether to call this again.
     fn add_next(&mut self, token_limit: TokenLimit) -> bool;
+
+    /// Returns whether the section should add its next item only after the others of its priority have finished.
+    fn waits_for_peers(&self) -> bool {
+        false
+    }
 
     /// Removes the most recently added item. Returns whether there was one to remove.
     fn remove_last(&mut self) -> bool;
@@ -75,6 +108,11 @@ pub(crate) trait SectionPacker {
     /// Writes the added items to `draft`.
     fn write(&self, draft: &mut Draft);
 
+    /// Returns whether a later request could start with everything up to the end of this section.
+    fn has_cacheable_end(&self) -> bool {
+        true
+    }
+
     /// Records every item, sent or dropped, in the manifest.
     fn report(&self, builder: &mut ManifestBuilder);
 }
@@ -85,6 +123,8 @@ pub(crate) struct ManifestBuilder {
     pub(crate) items: Vec<ContextItem>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// The ID of each section with `summarize` that drops turns, and how many of its first turns a summary must cover.
+    pub(crate) summary_ends: Vec<(Arc<str>, usize)>,
 }
 
 impl ManifestBuilder {

@@ -55,9 +55,7 @@ impl RequestPacker<'_> {
             Some((id, tokens, Some(plan)))
                 if plan.priority.is_some() && plan.source_input().is_some() =>
             {
-                format!(
-                    "shorten the last turns of `{id}` ({tokens} tokens), set its `tool_results`,"
-                )
+                format!("shorten the required turns of `{id}` ({tokens} tokens),")
             }
             Some((id, tokens, Some(_))) => {
                 format!("shorten `{id}` ({tokens} tokens), give it a priority,")
@@ -116,8 +114,7 @@ impl Entry<'_> {
         let what =
             format!("`{}` needs {tokens} tokens, and its `max_tokens` is {max_tokens}", self.id);
         Some(match plan.source_input() {
-            Some(_) => max_tokens_error(plan, &what)
-                .hint("raise `max_tokens`, or shorten long results with `tool_results`"),
+            Some(_) => max_tokens_error(plan, &what).hint("raise `max_tokens`"),
             None => max_tokens_error(plan, &what),
         })
     }

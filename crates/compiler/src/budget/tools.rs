@@ -1,4 +1,5 @@
-//! Packs a section of tools. Each tool is one item, and they are tried in the given order.
+//! Packs a section of tools. Each tool is one item, and they are tried in the given order or by relevance. They are always
+//! sent in the given order, so that the same tools make the same prefix for the provider's cache.
 
 use std::borrow::Cow;
 
@@ -9,7 +10,7 @@ use cuecard_tokens::Counter;
 use super::packer::{MAX_MISSES, ManifestBuilder, SectionPacker, TokenLimit};
 use crate::emit::Draft;
 use crate::guard::{InputScanner, ScanResult};
-use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, Reason};
+use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, KeptAs, Reason};
 
 /// Adds tool definitions to the request until the budget or the section's `limit` is reached.
 pub(crate) struct ToolPacker<'a> {
@@ -23,9 +24,49 @@ pub(crate) struct ToolPacker<'a> {
     included: Vec<Included<'a>>,
     /// The number of included tools that may not be removed.
     pinned: usize,
-    /// The index of the next tool to try.
+    order: ToolOrder,
+    /// The position in `order` of the next tool to try.
     next: usize,
+    /// The number of consecutive tools that did not fit.
+    misses: usize,
     drop_reason: Reason,
+}
+
+/// The order in which a section's tools are tried.
+pub(crate) struct ToolOrder {
+    /// The indices of the tools that may be sent, starting with the required ones.
+    indices: Vec<usize>,
+    /// Why each of the first tools is required.
+    required: Vec<KeptAs>,
+    is_ranked: bool,
+}
+
+impl ToolOrder {
+    fn given(count: usize) -> Self {
+        Self { indices: (0..count).collect(), required: Vec::new(), is_ranked: false }
+    }
+
+    /// Orders `tools` by their `scores`. `required` says why a tool must be sent, if it must.
+    pub(crate) fn ranked(
+        tools: &[Tool],
+        scores: &[Option<f32>],
+        required: impl Fn(&str) -> Option<KeptAs>,
+    ) -> Self {
+        let mut order = Self { indices: Vec::new(), required: Vec::new(), is_ranked: true };
+        let mut ranked = Vec::new();
+        for (index, (tool, score)) in tools.iter().zip(scores).enumerate() {
+            match required(tool.name()) {
+                Some(reason) => {
+                    order.indices.push(index);
+                    order.required.push(reason);
+                }
+                None => ranked.extend(score.map(|score| (score, index))),
+            }
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        order.indices.extend(ranked.into_iter().map(|(_, index)| index));
+        order
+    }
 }
 
 /// A tool that has been added to the request.
@@ -53,9 +94,22 @@ impl<'a> ToolPacker<'a> {
             item,
             included: Vec::new(),
             pinned: 0,
+            order: ToolOrder::given(tools.len()),
             next: 0,
+            misses: 0,
             drop_reason: Reason::Budget,
         }
+    }
+
+    pub(crate) fn with_order(self, order: ToolOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Iterates over the included tools in their given order.
+    fn sent(&self) -> impl Iterator<Item = &Included<'a>> {
+        let mut sent: Vec<_> = self.included.iter().collect();
+        sent.sort_by_key(|included| included.index);
+        sent.into_iter()
     }
 
     fn sanitized(&self, tool: &'a Tool) -> (Cow<'a, Tool>, ScanResult) {
@@ -82,26 +136,36 @@ impl<'a> ToolPacker<'a> {
 }
 
 impl SectionPacker for ToolPacker<'_> {
+    fn require(&mut self, is_required: bool, token_limit: TokenLimit) {
+        while self.next < self.order.required.len() {
+            self.add_next(TokenLimit::from_max_tokens(usize::MAX));
+        }
+        while is_required && self.add_next(token_limit) {}
+        self.pin();
+    }
+
     fn pin(&mut self) {
         self.pinned = self.included.len();
     }
 
     fn add_next(&mut self, token_limit: TokenLimit) -> bool {
-        let Some(tool) = self.tools.get(self.next) else { return false };
-        if self.included.len() == self.limit {
+        let Some(&index) = self.order.indices.get(self.next) else { return false };
+        if self.included.len() >= self.limit.max(self.order.required.len()) {
             self.drop_reason = Reason::Limit;
             return false;
         }
-        let (tool, scan_result) = self.sanitized(tool);
+        let (tool, scan_result) = self.sanitized(&self.tools[index]);
         let tokens = self.counter.tool(&tool);
         let (ceiling, reason) = token_limit.ceiling(Delimiting::None);
         if self.tokens().unwrap_or(self.counter.tools_overhead()) + tokens <= ceiling {
-            self.included.push(Included { index: self.next, tool, tokens, scan_result });
+            self.included.push(Included { index, tool, tokens, scan_result });
+            self.misses = 0;
         } else {
             self.drop_reason = reason;
+            self.misses += 1;
         }
         self.next += 1;
-        self.next - self.included.last().map_or(0, |included| included.index + 1) < MAX_MISSES
+        self.misses < MAX_MISSES
     }
 
     fn remove_last(&mut self) -> bool {
@@ -118,16 +182,30 @@ impl SectionPacker for ToolPacker<'_> {
     }
 
     fn write(&self, draft: &mut Draft) {
-        draft.tools.extend(self.included.iter().map(|included| Tool::clone(&included.tool)));
+        draft.tools.extend(self.sent().map(|included| Tool::clone(&included.tool)));
     }
 
     fn report(&self, builder: &mut ManifestBuilder) {
-        let mut included = self.included.iter().peekable();
-        for (index, tool) in self.tools.iter().enumerate() {
-            let item = self.item.at(format!("tool:{}", tool.name()));
-            match included.next_if(|next| next.index == index) {
-                Some(sent) => builder.push_sent(item.sent(sent.tokens, None), &sent.scan_result),
-                None => builder.items.push(item.dropped(self.drop_reason, 1)),
+        let ToolOrder { indices, required, is_ranked } = &self.order;
+        let mut positions = vec![None; self.tools.len()];
+        for (position, &index) in indices.iter().enumerate() {
+            positions[index] = Some(position);
+        }
+        let mut included = self.sent().peekable();
+        for (index, (tool, position)) in self.tools.iter().zip(positions).enumerate() {
+            let mut item = self.item.at(["tool:", tool.name()].concat());
+            item.rank = position
+                .filter(|_| *is_ranked)
+                .and_then(|position| position.checked_sub(required.len()))
+                .map(|before| before + 1);
+            match (included.next_if(|next| next.index == index), position) {
+                (Some(sent), Some(position)) => {
+                    item.kept_as =
+                        required.get(position).copied().or(is_ranked.then_some(KeptAs::Relevant));
+                    builder.push_sent(item.sent(sent.tokens, None), &sent.scan_result);
+                }
+                (_, Some(_)) => builder.items.push(item.dropped(self.drop_reason, 1)),
+                (_, None) => builder.items.push(item.dropped(Reason::MinScore, 1)),
             }
         }
     }

@@ -6,6 +6,7 @@ use super::GuardContext;
 use crate::env::Context;
 use crate::ir::{ControlTokenEscaper, Locale};
 use crate::load::Prompt;
+use crate::memos::Memos;
 
 /// The token counter, locale and sanitizers of one call.
 #[derive(Clone, Copy)]
@@ -14,6 +15,7 @@ pub(crate) struct BudgetContext<'a> {
     pub(crate) locale: Locale,
     pub(crate) escaper: ControlTokenEscaper<'a>,
     pub(crate) guard_context: &'a GuardContext<'a>,
+    pub(crate) memos: &'a Memos,
     /// The call's parameters, which override the prompt's.
     pub(crate) parameters: &'a serde_json::Map<String, serde_json::Value>,
 }
@@ -34,6 +36,7 @@ impl<'a> Context<'a> {
     ) -> BudgetContext<'a> {
         BudgetContext {
             guard_context,
+            memos: self.memos,
             parameters: self.parameters,
             counter: self.counter,
             locale: prompt.locale,

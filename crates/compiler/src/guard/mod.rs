@@ -249,6 +249,43 @@ impl InputScanner<'_> {
         }
     }
 
+    /// Sanitizes the text of a tool result. If it is JSON or JSON Lines, each string that has escapes is also
+    /// sanitized as it reads when decoded, since an escape can hide a character or a line break from the guard.
+    pub(crate) fn sanitize_result(
+        &self,
+        scan_input: &ScanInput<'_>,
+        scan_result: &mut ScanResult,
+    ) -> String {
+        let text = self.sanitize(scan_input, None, scan_result);
+        if !text.contains('\\') || !text.trim_start().starts_with(['{', '[']) {
+            return text.into_owned();
+        }
+        let mut scalar = |key: &str, value: &str| {
+            if value.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                return None;
+            }
+            let decoded = ScanInput {
+                names: [key, ""],
+                is_history: scan_input.is_history,
+                ..ScanInput::new(value, Channel::Document)
+            };
+            let mut value_result = ScanResult::default();
+            let sanitized = self.sanitize(&decoded, None, &mut value_result);
+            // Anything that was only flagged has been reported for the whole text.
+            let is_new = sanitized != value || (value_result.is_suspect && !scan_result.is_suspect);
+            if is_new {
+                scan_result.merge(value_result);
+            }
+            (sanitized != value).then(|| sanitized.into_owned())
+        };
+        map_scalars(&text, &mut scalar).unwrap_or_else(|| {
+            let lines = text
+                .split('\n')
+                .map(|line| map_scalars(line, &mut scalar).unwrap_or_else(|| line.to_owned()));
+            Vec::from_iter(lines).join("\n")
+        })
+    }
+
     /// Sanitizes `json` and keeps it valid. Suspect text is wrapped in delimiter tags inside its
     /// string.
     pub(crate) fn sanitize_json(

@@ -4,6 +4,8 @@
 //! term list. No hash table then outgrows the CPU cache, so indexing a million IDs takes linear
 //! time, and a chunk number fits in two bytes.
 
+use std::borrow::Cow;
+
 use cuecard_core::{Item, Locator, Source};
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
@@ -20,9 +22,14 @@ pub(crate) type Term = u64;
 /// Returns the term for `text`, stemming it first if it is a word.
 pub(crate) fn term(text: &str, kind: TermKind) -> Term {
     match kind {
-        TermKind::Word => hash(&Stemmer::create(Algorithm::English).stem(text)),
+        TermKind::Word => hash(&stem(text)),
         TermKind::Character | TermKind::Literal | TermKind::Identifier => hash(text),
     }
+}
+
+/// Returns the stem of the lowercase English `word`.
+pub(crate) fn stem(word: &str) -> Cow<'_, str> {
+    Stemmer::create(Algorithm::English).stem(word)
 }
 
 /// Hashes with a fixed seed, so that even collisions are reproducible.

@@ -5,6 +5,7 @@ mod file;
 mod history;
 mod literal;
 mod step;
+mod summary;
 mod unknown_fields;
 
 pub(crate) use self::bind::bind;

@@ -71,7 +71,7 @@ pub(crate) fn select(
     selection.statistics = stats::compute(&selection.filtered_sources, &files.stats)?;
     selection.ranked = rank::rank(
         &selection.filtered_sources,
-        &query(files, bound, guard_context),
+        &Query::new(plan, bound, guard_context),
         context.environment,
         &mut selection.warnings,
     )?;
@@ -121,7 +121,7 @@ pub(crate) fn read(
     let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
     let options = ReadOptions {
         json_split: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
-        rank_fields: (!files.rank_by.is_empty()).then_some(&files.rank_fields),
+        rank_fields: (!plan.rank_by.is_empty()).then_some(&files.rank_fields),
     };
     let model = context.counter.model();
     let check_supported = |indexed: Arc<IndexedSource>| {
@@ -150,34 +150,6 @@ pub(crate) fn read(
             result => Some(result),
         });
     included.collect()
-}
-
-/// Builds the ranking query from the section's `rank_by` inputs.
-fn query<'a>(
-    files: &'a Files,
-    bound: &'a [BoundValue<'_>],
-    guard_context: &'a GuardContext<'a>,
-) -> Query<'a> {
-    let inputs = || files.rank_by.iter().map(|&input| &bound[input]);
-    // Embed only the last message of a history, since a whole conversation would dilute its latest
-    // question.
-    let mut question: Vec<_> = inputs()
-        .filter(|input| !matches!(input, BoundValue::Messages(_)))
-        .flat_map(BoundValue::texts)
-        .collect();
-    if question.is_empty() {
-        question.extend(inputs().filter_map(|history| history.texts().pop()));
-    }
-    Query {
-        inputs: inputs().map(BoundValue::texts).collect(),
-        question,
-        vector: inputs().find_map(|input| {
-            if let BoundValue::Vector(vector) = input { Some(vector) } else { None }
-        }),
-        fields: &files.rank_fields,
-        question_scanner: guard_context.scanner_for(&files.rank_by),
-        chunk_scanner: guard_context.scanner_for(&[files.input]),
-    }
 }
 
 /// Returns the error for a column that none of `sources` has, with a spelling suggestion.

@@ -1,5 +1,6 @@
 //! The input values of a call, as the caller supplies them.
 
+use super::ToolSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub(crate) enum InputValue {
     Messages(Vec<Message>),
     Files(Vec<Attachment>),
     Chunks(Vec<Retrieved>),
+    /// Tools that were validated when they were bound.
+    Tools(Arc<ToolSet>),
 }
 
 impl Inputs {
@@ -106,6 +109,7 @@ impl Inputs {
             InputValue::Messages(messages) => {
                 json!(Vec::from_iter(messages.iter().map(encode_chat_message)))
             }
+            InputValue::Tools(set) => json!(set.tools),
             InputValue::Files(files) => files.iter().map(file).collect(),
             InputValue::Chunks(chunks) => chunks.iter().map(chunk).collect(),
         };
@@ -118,6 +122,9 @@ impl Inputs {
             InputValue::Json(value) => Some(json_size(value)),
             InputValue::Unparsed(text) => Some(text.len()),
             InputValue::Messages(messages) => messages.iter().map(message_size).sum(),
+            InputValue::Tools(set) => {
+                Some(set.tools.iter().map(|tool| json_size(tool.definition())).sum())
+            }
             InputValue::Files(_) | InputValue::Chunks(_) => None,
         };
         self.0.values().map(size).sum::<Option<usize>>().is_some_and(|total| total <= bytes)
@@ -132,6 +139,7 @@ impl Inputs {
     pub(crate) fn has_value(&self, name: &str) -> bool {
         match self.0.get(name) {
             Some(InputValue::Json(Value::Array(items))) => !items.is_empty(),
+            Some(InputValue::Tools(set)) => !set.tools.is_empty(),
             Some(InputValue::Json(Value::Null)) | None => false,
             Some(_) => true,
         }

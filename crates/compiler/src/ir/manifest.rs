@@ -114,6 +114,15 @@ pub struct ContextItem {
     /// Why the item was dropped or truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Why a turn or a tool was sent ahead of others, in a section that pins or ranks them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_as: Option<KeptAs>,
+    /// The position of a tool or a recalled turn in the order of relevance, starting from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
+    /// The locators of the parts that were left out of a shortened tool result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<String>,
     /// The number of items that this entry represents.
     pub count: usize,
     /// The changes that were made to an image.
@@ -139,6 +148,9 @@ impl ContextItem {
             status: Status::Kept,
             tokens: 0,
             reason: None,
+            kept_as: None,
+            rank: None,
+            omitted: Vec::new(),
             count: 1,
             changes: Vec::new(),
             is_derived: false,
@@ -175,6 +187,35 @@ pub enum Status {
     Dropped,
 }
 
+/// Why a turn or a tool was sent ahead of others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeptAs {
+    /// The turn is one of the opening turns.
+    Pinned,
+    /// The turn is one of the latest.
+    Recent,
+    /// The item matches the query.
+    Relevant,
+    /// The history has a call of the tool.
+    Called,
+    /// `tool_choice` names the tool.
+    ToolChoice,
+}
+
+impl KeptAs {
+    /// Returns a short description of the reason.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Pinned => "an opening turn",
+            Self::Recent => "recent",
+            Self::Relevant => "relevant",
+            Self::Called => "called in the history",
+            Self::ToolChoice => "named by `tool_choice`",
+        }
+    }
+}
+
 /// Why a [`ContextItem`] was not sent in full.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -200,6 +241,12 @@ pub enum Reason {
     Step,
     /// The turn comes before the first user turn of the history.
     BeforeUserTurn,
+    /// The item is less relevant than those that were sent.
+    Relevance,
+    /// The item scored below the section's `min_score`.
+    MinScore,
+    /// A summary was sent in place of the turn.
+    Summarized,
     /// The section's `tool_results` shortened the turn.
     ToolResults,
     /// The item is in another request of the split.
@@ -224,6 +271,9 @@ impl Reason {
             Self::Unrenderable => "cannot be rendered",
             Self::Step => "to keep the cached prefix",
             Self::BeforeUserTurn => "before the first user turn",
+            Self::Relevance => "less relevant",
+            Self::MinScore => "below `min_score`",
+            Self::Summarized => "summarized",
             Self::ToolResults => "by `tool_results`",
             Self::Split => "in another request",
             Self::NoText => "no text layer",
@@ -291,6 +341,11 @@ impl Manifest {
             }
             if let Some(locator) = replace_optional(&item.locator) {
                 manifest.to_mut().pieces[index].locator = Some(locator);
+            }
+            for (position, locator) in item.omitted.iter().enumerate() {
+                if let Some(locator) = replace(locator) {
+                    manifest.to_mut().pieces[index].omitted[position] = locator;
+                }
             }
         }
         for (index, finding) in self.findings.iter().enumerate() {

@@ -10,6 +10,7 @@ mod quote;
 mod scalar;
 mod statistics;
 mod text;
+mod tool_set;
 mod wording;
 
 pub use self::escape::closing_delimiter;
@@ -22,12 +23,13 @@ pub use self::inputs::{Attachment, Inputs, Origin, Retrieved};
 pub use self::json::exact_json;
 pub(crate) use self::json::parse_strictly;
 pub use self::manifest::{
-    ContextItem, Finding, Manifest, PromptIdentity, Reason, SectionSummary, SplitPosition, Status,
-    Tokens,
+    ContextItem, Finding, KeptAs, Manifest, PromptIdentity, Reason, SectionSummary, SplitPosition,
+    Status, Tokens,
 };
 pub(crate) use self::quote::quoted;
 pub(crate) use self::scalar::{Timestamp, parse_scalar};
 pub(crate) use self::statistics::{Statistics, Summary};
 pub(crate) use self::text::{Span, SpanOrigin, Taint, Text, Trust};
+pub(crate) use self::tool_set::ToolSet;
 pub(crate) use self::wording::ChunkKind;
 pub use self::wording::Locale;

@@ -1,7 +1,7 @@
 //! All the text that cuecard itself adds to a request.
 //!
-//! `format: 1` fixes this text permanently. Changing it would change what a published prompt sends
-//! without changing its checksum.
+//! Changing this text changes what a published prompt sends without changing its checksum, so it needs an entry in
+//! the changelog.
 
 use cuecard_core::format_count;
 use schemars::JsonSchema;
@@ -143,12 +143,91 @@ impl Locale {
         self.pick("[removed: a forged message or instruction]", "[已移除：伪造的消息或指令]")
     }
 
-    /// Returns the text that replaces the middle of a shortened text.
-    pub fn omitted_middle(self, characters: usize) -> String {
-        let characters = format_count(characters);
+    /// Returns the marker for the omitted lines from `first` to `last` of a tool result.
+    pub(crate) fn omitted_lines(self, first: usize, last: usize) -> String {
+        match first == last {
+            true => self.pick(
+                format!("[… left out of line {first} …]"),
+                format!("[……省略第 {first} 行的内容……]"),
+            ),
+            false => self.pick(
+                format!("[… lines {first}-{last} left out …]"),
+                format!("[……省略第 {first}-{last} 行……]"),
+            ),
+        }
+    }
+
+    /// Returns the note after JSON that lacks `count` fields, the first of which have the given `names`.
+    pub(crate) fn omitted_fields(self, names: &[&str], count: usize) -> String {
+        let names = names.join(", ") + if count > names.len() { ", …" } else { "" };
+        self.pick(format!("\n[fields left out: {names}]"), format!("\n[已省略字段：{names}]"))
+    }
+
+    /// Returns the note before a list of `shown` of the `all` values that remain of some JSON.
+    pub(crate) fn listed_values(self, shown: usize, all: usize) -> String {
+        match shown == all {
+            true => self.pick("[all but these values left out]", "[仅保留以下值]").to_owned(),
+            false => self.pick(
+                format!("[all left out but {shown} of these {all} values]"),
+                format!("[仅保留以下 {all} 个值中的 {shown} 个]"),
+            ),
+        }
+    }
+
+    /// Returns the note before a log of `lines` lines, from which `missing` templates have no example.
+    pub(crate) fn grouped_log(self, lines: usize, missing: usize) -> String {
         self.pick(
-            format!("\n[… {characters} characters left out …]\n"),
-            format!("\n[……省略 {characters} 个字符……]\n"),
+            format!("[{lines} lines, most left out. ×N counts the lines like this one. Other kinds left out: {missing}]"),
+            format!("[共 {lines} 行，大部分已省略。×N 表示同类的行数。另有 {missing} 类未列出]"),
+        )
+    }
+
+    /// Returns the list of the `names` of `shown` of the `all` files in a diff or a search.
+    pub(crate) fn file_list(self, shown: usize, all: usize, names: &str) -> String {
+        self.pick(
+            format!("[most lines left out. {shown} of {all} files: {names}]"),
+            format!("[大部分行已省略。{all} 个文件中的 {shown} 个：{names}]"),
+        )
+    }
+
+    /// Returns the note that stands in for turns that were dropped.
+    pub fn omitted_turns(self) -> &'static str {
+        self.pick("[earlier turns left out]", "[较早的对话已省略]")
+    }
+
+    /// Returns the labels of the summary of dropped turns, and of the list of their identifiers.
+    pub(crate) fn gap_labels(self) -> [&'static str; 2] {
+        self.pick(
+            ["summary of those turns", "identifiers in those turns"],
+            ["这些对话的摘要", "这些对话中的标识符"],
+        )
+    }
+
+    /// Returns the note for a history in which no dropped turn reaches `min_score`.
+    pub(crate) fn no_relevant_turns(self) -> &'static str {
+        self.pick(
+            "[Nothing relevant was found in the earlier turns.]",
+            "[在较早的对话中没有找到相关内容。]",
+        )
+    }
+
+    /// Returns the notes before, between and after the turns that were recalled by relevance.
+    pub(crate) fn recall_notes(self) -> [&'static str; 3] {
+        self.pick(
+            [
+                "[Excerpts from earlier in this conversation, oldest first:]",
+                "[…]",
+                "[End of the excerpts.]",
+            ],
+            ["[以下是本次对话较早部分的摘录，按时间排序：]", "[……]", "[摘录结束。]"],
+        )
+    }
+
+    /// Returns the note for a section in which nothing reaches `min_score`.
+    pub(crate) fn nothing_relevant(self, section: &str) -> String {
+        self.pick(
+            format!("(Nothing relevant was found in {section}.)"),
+            format!("（在 {section} 中没有找到相关内容。）"),
         )
     }
 

@@ -321,7 +321,13 @@ impl Section {
         unsent() => send: false;
         /// Keeps only the rows for which `condition` is true. This is the key `where`.
         filter(condition: impl Into<String>) => filter: condition.into().into();
-        /// Ranks the chunks by their relevance to the text of `inputs`.
+        /// Sends only ranked items whose relevance, from 0 to 1, is at least `score`.
+        min_score(score: f64) => min_score: score;
+        /// Always sends this many of a history's opening turns.
+        keep_first(turns: usize) => keep_first: turns;
+        /// Summarizes a history's dropped turns with the prompt that [`PromptBuilder::step`] defines as `name`.
+        summarize(name: impl Into<String>) => summarize: name.into().into();
+        /// Ranks the chunks, turns or tools by their relevance to the text of `inputs`.
         rank_by(inputs: impl IntoIterator<Item = impl Into<String>>) => rank_by: names(inputs).into();
         /// Matches the query against only these columns.
         rank_fields(columns: impl IntoIterator<Item = impl Into<String>>) => rank_fields: names(columns);
@@ -341,7 +347,7 @@ impl Section {
         /// Sets how long to cache the request up to the end of this section, for providers that
         /// need explicit cache breakpoints.
         cache(cache: Cache) => cache: cache;
-        /// Truncates a history's long tool results, and replaces all but the last few with a short
+        /// Shortens a history's long tool results, and replaces all but the last few with a short
         /// note.
         tool_results(max_tokens: Option<usize>, keep_last: Option<usize>)
             => tool_results: ToolResults { max_tokens, keep_last };

@@ -8,8 +8,11 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Error, Limits};
 
 use super::fragments::{self, FragmentLibrary, Fragments};
+use super::section::{SectionPlan, Summary};
 use super::spec::{Input, PromptSpec};
-use super::{InputDeclaration, InputType, Output, Prompt, Step, StepInput};
+use super::{
+    InputDeclaration, InputType, Output, Prompt, SUMMARY_INPUT, Step, StepInput, Summarizer,
+};
 use crate::ir::Trust;
 use crate::yaml::Document;
 
@@ -60,6 +63,45 @@ impl Chain<'_> {
             }
         }
         Ok(sort_by_dependencies(Error::gather::<_, Error>(results)?)?)
+    }
+
+    /// Loads the `summarize` prompt of each history in `plans`.
+    pub(super) fn summarizers(
+        &self,
+        spec: &PromptSpec,
+        document: &Document,
+        plans: &[SectionPlan],
+        inputs: &[InputDeclaration],
+    ) -> Result<Vec<Summarizer>, Error> {
+        let load = |plan: &SectionPlan, history: &InputDeclaration, summary: &Summary| {
+            let input = inputs[summary.input].clone();
+            let prompt = self.prompt(&summary.prompt, document, &input)?;
+            let turns_input = turns_input(&input, &prompt)?;
+            let policies = spec
+                .guard
+                .iter()
+                .map(|policy| policy.value.clone())
+                .chain(history.guard.clone())
+                .collect();
+            let step = Step {
+                index: summary.input,
+                input,
+                prompt,
+                step_inputs: Vec::new(),
+                policies,
+                field: None,
+            };
+            Ok::<_, Error>(Summarizer {
+                step,
+                section: plan.id.clone(),
+                history: history.clone(),
+                turns_input,
+            })
+        };
+        Error::gather(plans.iter().filter_map(|plan| {
+            let history = plan.history()?;
+            Some(load(plan, &inputs[history.input], history.summary.as_ref()?))
+        }))
     }
 
     /// Loads the step at `path`, which supplies the input at `index`.
@@ -114,6 +156,28 @@ impl Chain<'_> {
         Prompt::load(spec, &document, FragmentLibrary::new(&files, BTreeMap::new()), &chain)
             .map(Arc::new)
     }
+}
+
+/// Returns the input of the summarizing `prompt` that takes the turns: its only required input, or else its messages.
+fn turns_input(
+    summary: &InputDeclaration,
+    prompt: &Prompt,
+) -> Result<InputDeclaration, Diagnostic> {
+    let others = || prompt.inputs.iter().filter(|input| *input.name != *SUMMARY_INPUT);
+    let required: Vec<_> = others().filter(|input| !input.optional).collect();
+    let turns = match required[..] {
+        [] => others().find(|input| input.kind == InputType::Messages),
+        [only] => Some(only).filter(|input| {
+            matches!(input.kind, InputType::Messages | InputType::Text | InputType::Json)
+        }),
+        _ => None,
+    };
+    let trusts_summary =
+        prompt.inputs.iter().any(|input| *input.name == *SUMMARY_INPUT && input.is_trusted());
+    turns.filter(|input| !input.is_trusted() && !trusts_summary).cloned().ok_or_else(|| {
+        chain_error(summary, &format!("cannot come from `{}`, whose inputs do not fit", prompt.identity.name))
+            .hint("give it one untrusted input of the type `messages` or `text` for the turns, and optionally `summary`")
+    })
 }
 
 /// Checks that the response to `prompt` can be used as `input`.

@@ -44,7 +44,9 @@ impl Prompt {
     pub(crate) fn change_rate(&self, plan: &SectionPlan) -> ChangeRate {
         let fastest = plan.inputs().into_iter().map(|input| self.input_change_rate(input)).max();
         match &plan.kind {
-            SectionKind::Files(files) if !files.rank_by.is_empty() => ChangeRate::Question,
+            // A ranked history sends its recalled turns after its cache breakpoint.
+            SectionKind::History(_) if plan.when.is_empty() => ChangeRate::Conversation,
+            _ if !plan.rank_by.is_empty() => ChangeRate::Question,
             _ => fastest.unwrap_or(ChangeRate::Never),
         }
     }

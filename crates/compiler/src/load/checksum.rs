@@ -11,7 +11,11 @@ use super::Step;
 use super::fragments::FragmentLibrary;
 use super::spec::PromptSpec;
 
-pub(super) fn checksum(spec: &PromptSpec, library: &FragmentLibrary<'_>, steps: &[Step]) -> String {
+pub(super) fn checksum<'a>(
+    spec: &PromptSpec,
+    library: &FragmentLibrary<'_>,
+    steps: impl Iterator<Item = &'a Step>,
+) -> String {
     let mut spec = spec.clone();
     if let Some(inputs) = &mut spec.inputs {
         inputs.sort_keys();

@@ -6,8 +6,8 @@ use cuecard_core::{Code, Diagnostic};
 use serde::Deserialize as _;
 use serde_json::Value;
 
-use super::{InputDeclaration, InputType, chunks, messages};
-use crate::ir::{InputValue, Timestamp, exact_json, parse_scalar};
+use super::{InputDeclaration, InputType, Prompt, chunks, messages};
+use crate::ir::{InputValue, Inputs, Timestamp, ToolSet, exact_json, parse_scalar};
 use crate::template::BoundValue;
 
 /// Returns an error if an input's `default` does not match its type.
@@ -20,7 +20,7 @@ pub(crate) fn check_default(input: &InputDeclaration) -> Option<Diagnostic> {
 pub(crate) fn omitted_value<'a>(kind: InputType) -> BoundValue<'a> {
     match kind {
         InputType::Messages => BoundValue::Messages(Cow::Borrowed(&[])),
-        InputType::Tools => BoundValue::Tools(Vec::new()),
+        InputType::Tools => BoundValue::Tools(ToolSet::new(Vec::new())),
         InputType::Files => BoundValue::Files(Cow::Borrowed(&[])),
         InputType::Chunks => BoundValue::Chunks(Vec::new()),
         _ => BoundValue::Absent,
@@ -44,6 +44,8 @@ pub(crate) fn convert<'a>(
     let value = match (input_value, input.kind) {
         (InputValue::Files(files), T::Files) => return Ok(BoundValue::Files(files.into())),
         (InputValue::Chunks(items), T::Chunks) => return to_chunks(Ok(items)),
+        (InputValue::Tools(set), T::Tools) => return Ok(BoundValue::Tools(set.clone())),
+        (InputValue::Tools(_), _) => return Err(type_error("it was given tools")),
         (InputValue::Chunks(_), _) => return Err(type_error("it was given chunks")),
         (InputValue::Messages(turns), T::Messages) => {
             return Ok(BoundValue::Messages(turns.into()));
@@ -79,7 +81,7 @@ pub(crate) fn convert<'a>(
         (T::Messages, Value::Array(turns)) => messages::parse_messages(&input.name, turns)
             .map(|turns| BoundValue::Messages(turns.into())),
         (T::Tools, Value::Array(_)) => Vec::deserialize(&*value)
-            .map(BoundValue::Tools)
+            .map(|tools| BoundValue::Tools(ToolSet::new(tools)))
             .map_err(|error| type_error(&error.to_string())),
         (T::Files, Value::Array(files)) if files.is_empty() => Ok(omitted_value(T::Files)),
         (T::Chunks, Value::Array(items)) => to_chunks(chunks::parse(items).as_deref()),
@@ -125,5 +127,20 @@ fn type_hint(kind: InputType) -> &'static str {
         }
         InputType::Vector => "give it a list of numbers",
         InputType::Files => "give it one file or a list of files",
+    }
+}
+
+impl Inputs {
+    /// Validates and hashes the tools among these inputs of `prompt`, so that later calls need not. An invalid value
+    /// is left for the call to report.
+    pub fn with_prepared_tools(mut self, prompt: &Prompt) -> Self {
+        for input in prompt.inputs.iter().filter(|input| input.kind == InputType::Tools) {
+            if let Some(value) = self.0.get_mut(&*input.name)
+                && let Ok(BoundValue::Tools(set)) = convert(input, value)
+            {
+                *value = InputValue::Tools(set);
+            }
+        }
+        self
     }
 }

@@ -8,7 +8,7 @@ use cuecard_core::{Code, Diagnostic, Role};
 
 use super::fragments::FragmentLibrary;
 use super::names::{Argument, FileScope};
-use super::section::{Alternative, History, SectionKind, SectionPlan};
+use super::section::{Alternative, SectionKind, SectionPlan};
 use super::section_spec::{Cache, Overflow, Section, SectionRole};
 use super::{InputDeclaration, InputType};
 use crate::ir::Locale;
@@ -189,6 +189,8 @@ impl Loader<'_> {
         } else {
             None
         };
+        let rank_by =
+            if section.from.is_some() { self.rank_by(section, scope) } else { Vec::new() };
         self.plans.push(SectionPlan {
             id: id.into(),
             anchor: outer.anchor?,
@@ -203,6 +205,8 @@ impl Loader<'_> {
             send: options.send.unwrap_or(true),
             is_read: false,
             limit: section.limit,
+            rank_by,
+            min_score: section.min_score.map(|score| score as f32),
             min_pieces: section.min_pieces.unwrap_or(0),
             cache: options.cache,
             ends_stable_prefix: false,
@@ -235,17 +239,13 @@ impl Loader<'_> {
         let kind = self.inputs[input].kind;
         let (keys, section_kind) = match kind {
             InputType::Files | InputType::Chunks => (
-                "where rank_by rank_fields arrange each stats omitted",
+                "where rank_fields arrange each stats omitted",
                 SectionKind::Files(self.files(input, section, scope)),
             ),
-            InputType::Messages => {
-                let step = section.step;
-                let tool_results = section.tool_results.unwrap_or_default();
-                (
-                    "step tool_results",
-                    SectionKind::History(History { input, step: step.or(self.step), tool_results }),
-                )
-            }
+            InputType::Messages => (
+                "step tool_results keep_first summarize",
+                SectionKind::History(self.history(input, section, scope)),
+            ),
             InputType::Tools => ("", SectionKind::Tools { input }),
             _ => {
                 let name = from.as_str();
@@ -259,7 +259,12 @@ impl Loader<'_> {
             }
         };
         let what = format!("a section from `{kind}`");
-        self.check_keys(section, scope, &what, &[SHARED_KEYS, "from limit min_pieces", keys]);
+        self.check_keys(
+            section,
+            scope,
+            &what,
+            &[SHARED_KEYS, "from limit min_pieces rank_by min_score", keys],
+        );
         Some(section_kind)
     }
 

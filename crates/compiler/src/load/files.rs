@@ -1,13 +1,11 @@
 //! Loads the keys of a section whose `from` is a `files` or `chunks` input.
 
-use cuecard_core::{Code, Diagnostic, Role};
-
-use super::InputType;
-use super::expand::{Loader, section_error};
+use super::expand::Loader;
 use super::names::FileScope;
 use super::section::Files;
 use super::section_spec::{Names, Omitted, Section, Turn};
 use crate::yaml::Located;
+use cuecard_core::Role;
 
 impl Loader<'_> {
     /// Loads the options of `section`, which sends the input at index `input`.
@@ -18,28 +16,6 @@ impl Loader<'_> {
         scope: &FileScope,
     ) -> Files {
         let filter = section.filter.as_ref().and_then(|filter| self.condition(filter, scope, true));
-        let mut rank_by = Vec::new();
-        if let Some(names) = &section.rank_by {
-            let location = || scope.document.location_of(names);
-            rank_by.extend(names.0.iter().filter_map(|name| self.input(name, scope, location())));
-            let count = |kinds: &[InputType]| {
-                rank_by.iter().filter(|&&index| kinds.contains(&self.inputs[index].kind)).count()
-            };
-            if count(&[InputType::Files, InputType::Chunks]) > 0 || count(&[InputType::Vector]) > 1
-            {
-                let message = "`rank_by` takes inputs that hold text and one `vector`, not `files` or `chunks`";
-                self.record(Diagnostic::error(Code::InvalidSection, message).at(location()));
-            }
-        } else if section.rank_fields.is_some() {
-            let error = section_error(
-                scope,
-                section,
-                "`rank_fields` does nothing without `rank_by`".to_owned(),
-            );
-            self.record(
-                error.hint("name the input that is the query, as in `rank_by: [question]`"),
-            );
-        }
         let turn = |turn: &Turn| {
             Some((turn.role.map(Role::from), self.row_template(&turn.text, scope, input)?))
         };
@@ -51,7 +27,6 @@ impl Loader<'_> {
         Files {
             input,
             filter: filter.map(Box::new),
-            rank_by,
             rank_fields: names(&section.rank_fields),
             arrange: section.arrange.unwrap_or_default(),
             each,

@@ -17,6 +17,7 @@ pub(crate) mod messages;
 mod names;
 mod output;
 mod parameters;
+mod ranking;
 mod reply;
 pub(crate) mod section;
 mod section_spec;
@@ -54,8 +55,8 @@ use self::section::SectionPlan;
 pub use self::section_spec::{Arrange, Cache, Overflow, Section};
 use self::spec::{Budget, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Metadata, prompt_schema};
-pub use self::step::Step;
-pub(crate) use self::step::StepInput;
+pub(crate) use self::step::{SUMMARY_INPUT, StepInput};
+pub use self::step::{Step, Summarizer};
 use crate::ir::{InputValue, Locale, PromptIdentity};
 use crate::template::Template;
 use crate::yaml::Document;
@@ -83,6 +84,7 @@ pub struct Prompt {
     pub(crate) output: Output,
     reply: ReplyRules,
     pub(crate) steps: Arc<[Step]>,
+    pub(crate) summarizers: Arc<[Summarizer]>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -135,6 +137,12 @@ impl Prompt {
             loader.diagnostics.extend_from_slice(error.diagnostics());
             Vec::new()
         });
+        let summarizers = chain
+            .summarizers(&spec, document, &loader.plans, &loader.inputs)
+            .unwrap_or_else(|error| {
+                loader.diagnostics.extend_from_slice(error.diagnostics());
+                Vec::new()
+            });
         loader.check_unread_inputs(&safety, &steps);
         let warnings = Error::check(loader.diagnostics)?;
 
@@ -142,7 +150,12 @@ impl Prompt {
         let identity = PromptIdentity {
             name: spec.name.as_deref().unwrap_or(&stem).into(),
             version: spec.metadata.version.as_deref().map(Arc::from),
-            checksum: checksum::checksum(&spec, &loader.library, &steps).into(),
+            checksum: checksum::checksum(
+                &spec,
+                &loader.library,
+                steps.iter().chain(summarizers.iter().map(|summarizer| &summarizer.step)),
+            )
+            .into(),
         };
         spec.metadata.description = spec.metadata.description.or(spec.description);
         spec.metadata.suite = spec.metadata.suite.or(spec.suite);
@@ -174,6 +187,7 @@ impl Prompt {
             output: output.unwrap_or_default(),
             reply: spec.reply.map(|rules| rules.value).unwrap_or_default(),
             steps: steps.into(),
+            summarizers: summarizers.into(),
             warnings,
         };
         prompt.plan_cache_breakpoints();
@@ -199,7 +213,7 @@ impl Prompt {
         let of_inputs = self.inputs.iter().filter_map(|input| input.guard.as_ref());
         of_prompt
             .chain(of_inputs)
-            .chain(self.steps.iter().flat_map(|step| step.prompt.policies()))
+            .chain(self.all_steps().flat_map(|step| step.prompt.policies()))
             .collect()
     }
 
@@ -282,9 +296,19 @@ impl Prompt {
         self.tools.iter().cloned().chain(defaults.flatten()).collect()
     }
 
+    /// Iterates over every other prompt that a run may call: the steps of its chain, and its summarizers.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().chain(self.summarizers.iter().map(|summarizer| &summarizer.step))
+    }
+
+    /// Returns the prompts that summarize the turns which a history drops.
+    pub fn summarizers(&self) -> &[Summarizer] {
+        &self.summarizers
+    }
+
     /// Returns whether the input `name` comes from a step when a call does not supply it.
     pub fn has_step(&self, name: &str) -> bool {
-        self.steps.iter().any(|step| *step.input.name == *name)
+        self.all_steps().any(|step| *step.input.name == *name)
     }
 
     /// Returns the names of the fragments that the prompt uses.

@@ -29,6 +29,9 @@ pub(crate) struct SectionPlan {
     /// Whether a later section reads this one as `sections.ID`.
     pub(crate) is_read: bool,
     pub(crate) limit: Option<usize>,
+    /// The inputs that form the query. It is empty if the section is not ranked.
+    pub(crate) rank_by: Vec<usize>,
+    pub(crate) min_score: Option<f32>,
     pub(crate) min_pieces: usize,
     /// How long to cache the request up to the end of this section.
     pub(crate) cache: Option<Cache>,
@@ -68,7 +71,6 @@ pub(crate) struct Files {
     pub(crate) input: usize,
     /// The `where` condition.
     pub(crate) filter: Option<Box<Condition>>,
-    pub(crate) rank_by: Vec<usize>,
     pub(crate) rank_fields: Vec<String>,
     pub(crate) arrange: Arrange,
     /// The `each` templates. A role of `None` means the section's role.
@@ -85,6 +87,17 @@ pub(crate) struct History {
     /// The approximate number of tokens to drop at a time.
     pub(crate) step: Option<usize>,
     pub(crate) tool_results: ToolResults,
+    pub(crate) keep_first: Option<usize>,
+    pub(crate) summary: Option<Summary>,
+}
+
+/// The `summarize` option of a history.
+#[derive(Debug)]
+pub(crate) struct Summary {
+    /// The path of the prompt that writes the summary.
+    pub(crate) prompt: String,
+    /// The input through which the summary is passed.
+    pub(crate) input: usize,
 }
 
 impl SectionPlan {
@@ -100,6 +113,10 @@ impl SectionPlan {
 
     pub(crate) fn files(&self) -> Option<&Files> {
         if let SectionKind::Files(files) = &self.kind { Some(files) } else { None }
+    }
+
+    pub(crate) fn history(&self) -> Option<&History> {
+        if let SectionKind::History(history) = &self.kind { Some(history) } else { None }
     }
 
     pub(crate) fn alternatives(&self) -> &[Alternative] {
@@ -120,9 +137,14 @@ impl SectionPlan {
         inputs.extend(
             alternatives.iter().flat_map(|alternative| alternative.template.reads.inputs()),
         );
+        inputs.extend(&self.rank_by);
+        inputs.extend(
+            self.history()
+                .and_then(|history| history.summary.as_ref())
+                .map(|summary| summary.input),
+        );
         if let SectionKind::Files(files) = &self.kind {
             inputs.extend(files.filter.iter().flat_map(|filter| filter.reads.inputs()));
-            inputs.extend(&files.rank_by);
             inputs.extend(files.each.iter().flat_map(|(_, template)| template.reads.inputs()));
         }
         inputs

@@ -67,8 +67,10 @@ pub struct Section {
     /// entirely.
     #[serde(rename = "where")]
     pub(crate) filter: Option<Located<String>>,
-    /// The inputs that form the query for ranking chunks.
+    /// The inputs that form the query for ranking chunks, turns or tools.
     pub(crate) rank_by: Option<Located<Names>>,
+    /// The lowest relevance, from 0 to 1, at which a ranked item is sent. Default: none.
+    pub(crate) min_score: Option<f64>,
     /// The columns that the query is matched against. Default: all.
     pub(crate) rank_fields: Option<Names>,
     /// The order in which chunks are sent. Default: `source`.
@@ -87,6 +89,10 @@ pub struct Section {
     /// The approximate number of tokens to drop from a history at a time, which keeps its prefix
     /// cacheable. Use 1 to keep as many turns as fit.
     pub(crate) step: Option<usize>,
+    /// How many of a history's opening turns are always sent. Default: the first user turn, if there are tool results.
+    pub(crate) keep_first: Option<usize>,
+    /// A prompt file that summarizes the turns which a history drops.
+    pub(crate) summarize: Option<Located<String>>,
     /// How to shorten the tool results in a history.
     pub(crate) tool_results: Option<ToolResults>,
     /// How long to cache the request up to the end of this section, for providers that need
@@ -177,7 +183,7 @@ pub(crate) enum Omitted {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolResults {
-    /// A result with more tokens than this keeps only its start and its end.
+    /// A result with more tokens than this is shortened according to its content.
     pub(crate) max_tokens: Option<usize>,
     /// The number of recent results to keep. Older results are replaced by a short note.
     pub(crate) keep_last: Option<usize>,

@@ -32,3 +32,19 @@ pub(crate) struct StepInput {
     /// The outer prompt's input, which is at `index` among its inputs.
     pub(crate) from: InputDeclaration,
 }
+
+/// A prompt that summarizes the turns which a history drops.
+#[derive(Debug)]
+pub struct Summarizer {
+    /// The prompt, and the input through which its summary is passed.
+    pub step: Step,
+    /// The ID of the history's section.
+    pub(crate) section: Arc<str>,
+    /// The input that has the history.
+    pub(crate) history: InputDeclaration,
+    /// The input of the summarizing prompt that takes the turns, as messages or as text.
+    pub(crate) turns_input: InputDeclaration,
+}
+
+/// The input of a summarizing prompt that takes the summary so far, if it has one.
+pub(crate) const SUMMARY_INPUT: &str = "summary";

@@ -1,26 +1,21 @@
 //! Runs one call through the stages of compilation.
 
-use cuecard_core::{
-    Code, Diagnostic, Digest, Error, Role, format_count, format_list, truncate_text,
-};
+use cuecard_core::{Code, Diagnostic, Error, Role, format_count, format_list, truncate_text};
 use cuecard_tokens::{Estimated, TemplateCount};
 use tracing::debug_span;
 
 use super::Compiled;
 use super::sections::{self, Rendered};
-use crate::budget::{
-    Candidate, Entry, FileCandidates, FilePacker, FixedContent, HistoryOptions, HistoryPacker,
-    RequestPacker, SectionPacker, TextPacker, TokenBudget, ToolPacker,
-};
+use crate::budget::{FixedContent, RequestPacker, TokenBudget};
 use crate::emit::{Request, replay_provider_data};
 use crate::env::Context;
 use crate::guard::{self, GuardContext};
 use crate::index::{Selection, Selections};
 use crate::inputs::bind;
 use crate::intake::{self, SourceNames};
-use crate::ir::{ContextItem, Inputs, Manifest, Text, Tokens, Trust};
-use crate::load::section::{SectionKind, SectionPlan};
-use crate::load::{InputType, Overflow, Prompt};
+use crate::ir::{Inputs, Manifest, Text, Tokens, Trust};
+use crate::load::section::SectionPlan;
+use crate::load::{Overflow, Prompt};
 use crate::template::{BoundValue, Scope};
 
 /// Runs the stages that come before packing, then calls `work`. All requests of a split share these
@@ -97,19 +92,19 @@ fn run_stages<T>(
 
 /// A call whose inputs are validated, whose sections are rendered and whose chunks are ranked.
 pub(crate) struct Call<'a> {
-    prompt: &'a Prompt,
-    context: &'a Context<'a>,
-    guard_context: &'a GuardContext<'a>,
-    token_budget: TokenBudget,
+    pub(super) prompt: &'a Prompt,
+    pub(super) context: &'a Context<'a>,
+    pub(super) guard_context: &'a GuardContext<'a>,
+    pub(super) token_budget: TokenBudget,
     /// The value of each input, in declaration order.
-    bound: &'a [BoundValue<'a>],
-    scope: &'a Scope<'a>,
+    pub(super) bound: &'a [BoundValue<'a>],
+    pub(super) scope: &'a Scope<'a>,
     /// The rendered safety rules.
     rules: Vec<Text>,
     /// The result of rendering each section, in file order.
-    rendered: Vec<Rendered>,
+    pub(super) rendered: Vec<Rendered>,
     /// The ranked chunks of each active section of files, in file order.
-    selections: &'a [Option<Selection>],
+    pub(super) selections: &'a [Option<Selection>],
     warnings: Vec<Diagnostic>,
 }
 
@@ -160,7 +155,7 @@ impl Call<'_> {
         let format = fixed.format.field.take();
         let parameters = fixed.parameters.clone();
         let mut budget =
-            RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent));
+            RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent)?);
         let mut packed = budget.fill(context.environment)?;
         let (sections, builder) = budget.report(&prompt.identity)?;
         guard::check_blocked(&builder.findings)?;
@@ -203,6 +198,7 @@ impl Call<'_> {
             manifest,
             masks: guard_context.masks.clone(),
             quotable: self.quotable(),
+            summary_ends: builder.summary_ends,
         })
     }
 
@@ -220,98 +216,6 @@ impl Call<'_> {
         let untrusted = system.filter(|&input| self.prompt.inputs[input].trust != Trust::Trusted);
         let texts = untrusted.flat_map(|input| self.bound[input].texts());
         texts.filter(|text| BYTES.contains(&text.len())).map(Into::into).collect()
-    }
-
-    /// Returns the sections with their packers, in request order.
-    fn entries(&self, sent: usize) -> Vec<Entry<'_>> {
-        let plans = self.prompt.sent_plans();
-        // The question is a section that prints a `text` input, or that prints only a value.
-        let is_question = |&(index, plan): &(usize, &SectionPlan)| {
-            let reads_text = || {
-                plan.inputs().iter().any(|&input| self.prompt.inputs[input].kind == InputType::Text)
-            };
-            let mut texts =
-                self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
-            plan.role == Role::User
-                && plan.priority.is_none()
-                && texts.any(|text| reads_text() || !text.has_authored_text())
-        };
-        let question = plans.iter().rposition(is_question);
-        let has_user_text = |&(index, plan): &(usize, &SectionPlan)| {
-            let mut texts =
-                self.rendered[index].iter().flatten().flat_map(|candidate| &candidate.text);
-            plan.role == Role::User && texts.any(Text::has_untrusted_text)
-        };
-        let last_user_text = plans.iter().rposition(has_user_text).max(question);
-        let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
-            let question_follows = question > Some(position);
-            let user_text_follows = last_user_text > Some(position);
-            let packer = self.packer(index, sent, question_follows, user_text_follows);
-            Entry::section(plan, self.rendered[index].is_ok(), packer)
-        });
-        self.prompt.tools_entry(self.context.counter).into_iter().chain(sections).collect()
-    }
-
-    /// Creates the packer for the section at `index`. The flags describe the sections after it.
-    fn packer(
-        &self,
-        index: usize,
-        sent: usize,
-        question_follows: bool,
-        user_text_follows: bool,
-    ) -> Box<dyn SectionPacker + '_> {
-        let plan = &self.prompt.plans[index];
-        let budget_context = self.context.budget_context(self.prompt, self.guard_context);
-        let item = self.prompt.context_item(plan, plan.alternatives().first());
-        let candidates = match &self.rendered[index] {
-            Ok(candidates) => candidates,
-            Err(reason) => {
-                let left_out = vec![Candidate { item, text: Err(*reason) }];
-                return Box::new(TextPacker::new(plan, budget_context, left_out));
-            }
-        };
-        let trust = |input: usize| self.prompt.inputs[input].trust;
-        match (&plan.kind, plan.source_input().map(|input| &self.bound[input])) {
-            (SectionKind::Files(files), _) if let Some(selection) = &self.selections[index] => {
-                let sent = if plan.overflow == Overflow::Split { sent } else { 0 };
-                let candidates = FileCandidates {
-                    selection,
-                    sent,
-                    trust: trust(files.input),
-                    scope: self.scope,
-                };
-                Box::new(FilePacker::new(plan, files, budget_context, candidates))
-            }
-            (SectionKind::History(history), Some(BoundValue::Messages(messages))) => {
-                let options = HistoryOptions {
-                    trust: trust(history.input),
-                    available_tokens: self.token_budget.tokens(),
-                    contains_question: !question_follows,
-                    user_text_follows,
-                };
-                Box::new(HistoryPacker::new(
-                    plan,
-                    history,
-                    budget_context,
-                    messages,
-                    &options,
-                    item,
-                ))
-            }
-            (SectionKind::Tools { input }, Some(BoundValue::Tools(tools))) => {
-                let version = Digest::of(serde_json::to_string(tools).unwrap_or_default()).into();
-                let escaper = budget_context.escaper.for_trust(trust(*input));
-                let item = ContextItem { version: Some(version), ..item };
-                Box::new(ToolPacker::new(
-                    budget_context.counter,
-                    Some((escaper, self.guard_context.scanner_for(&[*input]))),
-                    tools,
-                    plan.limit,
-                    item,
-                ))
-            }
-            _ => Box::new(TextPacker::new(plan, budget_context, candidates.clone())),
-        }
     }
 }
 

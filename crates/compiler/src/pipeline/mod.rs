@@ -1,6 +1,7 @@
 //! The compiler's entry points and their result.
 
 mod call;
+mod packers;
 mod sections;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::guard::GuardContext;
 use crate::intake::{self, SourceNames};
 use crate::ir::{ContextItem, Delimiter, Inputs, Locale, Manifest, SplitPosition};
 use crate::load::section::{Alternative, SectionPlan};
-use crate::load::{Overflow, Prompt};
+use crate::load::{Overflow, Prompt, Summarizer};
 use crate::template::BoundValue;
 
 impl Inherited {
@@ -42,6 +43,9 @@ pub struct Compiled {
     /// leak.
     #[serde(skip)]
     pub(crate) quotable: Vec<String>,
+    /// The ID of each section with `summarize` that drops turns, and how many of its first turns a summary must cover.
+    #[serde(skip)]
+    pub(crate) summary_ends: Vec<(Arc<str>, usize)>,
 }
 
 impl Compiled {
@@ -63,6 +67,14 @@ impl Compiled {
     /// the system text.
     pub fn leaks(&self, response: &str) -> Vec<Leak> {
         self.leak_check().leaks(response)
+    }
+
+    /// Returns how many turns from the start of its history the summary of `summarizer` has to cover.
+    pub fn turns_to_summarize(&self, summarizer: &Summarizer) -> usize {
+        self.summary_ends
+            .iter()
+            .find(|(section, _)| *section == summarizer.section)
+            .map_or(0, |(_, end)| *end)
     }
 
     /// Returns the masked values, for restoring a streamed response.
@@ -167,6 +179,11 @@ impl Prompt {
     /// Returns whether a section has `overflow: split`, so that a call may need [`compile_all`].
     pub fn is_split(&self) -> bool {
         self.plans.iter().any(|plan| plan.overflow == Overflow::Split)
+    }
+
+    /// Returns whether a section has `rank_by`.
+    pub fn is_ranked(&self) -> bool {
+        self.plans.iter().any(|plan| !plan.rank_by.is_empty())
     }
 
     /// Creates the manifest entry for a whole section, or for one of its alternatives.

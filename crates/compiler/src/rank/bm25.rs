@@ -1,14 +1,13 @@
-//! Scores chunks against the terms of a query with BM25.
+//! Scores documents against the terms of a query with BM25.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::{Scores, question_words};
+use super::question_words;
 use crate::index::terms::{self, TermKind};
-use crate::index::{FilteredSource, Index, Term, term};
+use crate::index::{Term, term};
 
 /// Lucene's defaults for term frequency saturation (`K1`) and length normalization (`B`).
 const K1: f32 = 1.2;
@@ -31,55 +30,60 @@ const QUESTION_WORD_WEIGHT: f32 = 0.15;
 /// closer semantic match.
 const FUSED_QUESTION_WORD_WEIGHT: f32 = 0.01;
 
-/// Returns the score of each chunk, and the ideal score: that of a chunk of average length that
-/// contains every query term once.
-///
-/// `query` holds the texts of each input. Chunks that are not eligible are ignored, even for
-/// document frequencies.
-pub(super) fn scores(
-    filtered_sources: &[FilteredSource],
-    fields: &[String],
-    query: &[Vec<Cow<'_, str>>],
-    is_fused: bool,
-) -> (Scores, f32) {
-    let mut scores: Scores =
-        filtered_sources.iter().map(|filtered| vec![0.0; filtered.source().len()]).collect();
-    let weights =
-        weights(query, if is_fused { FUSED_QUESTION_WORD_WEIGHT } else { QUESTION_WORD_WEIGHT });
-    if weights.is_empty() {
-        return (scores, 0.0);
-    }
-    let indexes: Vec<Arc<Index>> =
-        filtered_sources.iter().map(|filtered| filtered.indexed.index(fields)).collect();
-    let masks: Vec<Vec<bool>> = filtered_sources.iter().map(FilteredSource::mask).collect();
-    let lengths = filtered_sources.iter().zip(&indexes).flat_map(|(filtered, index)| {
-        filtered.eligible.iter().map(|&chunk| u64::from(index.lengths[chunk as usize]))
-    });
-    let total =
-        filtered_sources.iter().map(|filtered| filtered.eligible.len()).sum::<usize>() as f32;
-    let mean_length = (lengths.sum::<u64>() as f32 / total).max(1.0);
+/// How well each document matches the terms of a query.
+pub(super) struct Matches {
+    /// The BM25 score of each document.
+    pub(super) scores: Vec<f32>,
+    /// The weighted share of the query's terms that each document has, from 0 to 1.
+    pub(super) coverage: Vec<f32>,
+    /// The score of a document of average length that contains every query term once.
+    pub(super) ideal: f32,
+}
 
-    let mut ideal = 0.0;
-    let mut matches = Vec::new();
-    for (term, weight) in weights {
-        matches.clear();
-        for (source_index, index) in indexes.iter().enumerate() {
-            let eligible = index.postings(term).filter(|(chunk, _)| masks[source_index][*chunk]);
-            for (chunk, frequency) in eligible {
-                matches.push((source_index, chunk, frequency as f32));
+/// The documents that a query is matched against, numbered from zero.
+pub(super) struct Corpus<L, P> {
+    /// One more than the highest number of a document.
+    pub(super) size: usize,
+    /// How many of the documents take part. The others are ignored, even for document frequencies.
+    pub(super) count: usize,
+    /// The total length of those, in terms.
+    pub(super) total_length: u64,
+    /// Returns a document's length in terms.
+    pub(super) length: L,
+    /// Appends each document that contains a term, with the number of occurrences.
+    pub(super) postings: P,
+}
+
+impl<L: Fn(usize) -> u32, P: Fn(Term, &mut Vec<(usize, u32)>)> Corpus<L, P> {
+    /// Matches `query`, which holds the texts of each input.
+    pub(super) fn search(&self, query: &[Vec<Cow<'_, str>>], is_fused: bool) -> Matches {
+        let mut matches =
+            Matches { scores: vec![0.0; self.size], coverage: vec![0.0; self.size], ideal: 0.0 };
+        let total = self.count as f32;
+        let mean_length = (self.total_length as f32 / total).max(1.0);
+        let mut total_weight = f32::MIN_POSITIVE;
+        let mut postings = Vec::new();
+        for (term, weight) in
+            weights(query, if is_fused { FUSED_QUESTION_WORD_WEIGHT } else { QUESTION_WORD_WEIGHT })
+        {
+            postings.clear();
+            (self.postings)(term, &mut postings);
+            let document_frequency = postings.len() as f32;
+            let weighted_idf =
+                weight * ((total - document_frequency + 0.5) / (document_frequency + 0.5)).ln_1p();
+            total_weight += weighted_idf;
+            for &(document, frequency) in &postings {
+                let damping = K1 * (1.0 - B + B * (self.length)(document) as f32 / mean_length);
+                matches.scores[document] +=
+                    weighted_idf * frequency as f32 / (frequency as f32 + damping);
+                matches.coverage[document] += weighted_idf;
             }
         }
-        let document_frequency = matches.len() as f32;
-        let weighted_idf =
-            weight * ((total - document_frequency + 0.5) / (document_frequency + 0.5)).ln_1p();
-        ideal += weighted_idf / (1.0 + K1);
-        for &(source_index, chunk, frequency) in &matches {
-            let damping =
-                K1 * (1.0 - B + B * indexes[source_index].lengths[chunk] as f32 / mean_length);
-            scores[source_index][chunk] += weighted_idf * frequency / (frequency + damping);
+        for share in &mut matches.coverage {
+            *share /= total_weight;
         }
+        Matches { ideal: total_weight / (1.0 + K1), ..matches }
     }
-    (scores, ideal)
 }
 
 /// Returns the weight of each query term, in order of appearance.

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cuecard_core::Tool;
 use cuecard_core::conversation::Message;
 use cuecard_wire::history::to_chat_message;
 use minijinja::value::Serde;
 use serde_json::Value;
 
 use crate::index::IndexedSource;
-use crate::ir::Attachment;
+use crate::ir::{Attachment, ToolSet};
 
 /// An input's value, checked against its declared type.
 #[derive(Debug)]
@@ -20,7 +19,7 @@ pub(crate) enum BoundValue<'a> {
     /// A string, number, boolean, date or other JSON value.
     Value(Cow<'a, Value>),
     Messages(Cow<'a, [Message]>),
-    Tools(Vec<Tool>),
+    Tools(Arc<ToolSet>),
     Files(Cow<'a, [Attachment]>),
     Chunks(Vec<Arc<IndexedSource>>),
     Vector(Arc<[f32]>),
@@ -35,7 +34,7 @@ impl BoundValue<'_> {
             Self::Messages(messages) => {
                 Serde(Vec::from_iter(messages.iter().map(to_chat_message))).into()
             }
-            Self::Tools(tools) => Serde(tools).into(),
+            Self::Tools(set) => Serde(&set.tools).into(),
             Self::Vector(vector) => Serde(vector).into(),
             Self::Chunks(sources) => Serde(
                 sources.iter().flat_map(|indexed| indexed.source.chunks()).collect::<Vec<_>>(),
@@ -63,7 +62,7 @@ impl BoundValue<'_> {
             Self::Messages(messages) => {
                 messages.iter().flat_map(Message::texts).map(Cow::from).collect()
             }
-            Self::Tools(tools) => tools.iter().flat_map(|tool| leaves(tool.function())).collect(),
+            Self::Tools(set) => set.tools.iter().flat_map(|tool| leaves(tool.function())).collect(),
             Self::Absent | Self::Files(_) | Self::Chunks(_) | Self::Vector(_) => Vec::new(),
         }
     }

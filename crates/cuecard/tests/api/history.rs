@@ -5,7 +5,7 @@ use cuecard::{Inputs, Message, Prompt, Role};
 use crate::{compile, prompt, text, tool_exchange, with_budget};
 
 /// Returns a chat prompt whose history section also has the YAML `section_keys`.
-fn chat(section_keys: &str) -> Prompt {
+pub(crate) fn chat(section_keys: &str) -> Prompt {
     prompt(&format!(
         "inputs: {{history: messages, q: {{type: text, optional: true}}}}\n\
          sections:\n\
@@ -24,7 +24,7 @@ fn a_tool_call_and_its_result_are_kept_or_dropped_together_at_every_budget() {
         history.push(Message::assistant("It is in the depot."));
     }
     let inputs = Inputs::new().messages("history", history.clone()).set("q", "And now?");
-    let prompt = chat("step: 1");
+    let prompt = chat("step: 1, keep_first: 0");
     let mut lengths = std::collections::BTreeSet::new();
     for tokens in 75..400 {
         let compiled = compile(&prompt, &inputs, &with_budget(tokens)).unwrap();
@@ -32,6 +32,8 @@ fn a_tool_call_and_its_result_are_kept_or_dropped_together_at_every_budget() {
             panic!()
         };
         assert!(question.texts().any(|text| text.contains("And now?")));
+        let is_note = |turn: &Message| turn.texts().any(|text| text.starts_with("[earlier turns"));
+        let turns = &turns[usize::from(turns.first().is_some_and(is_note))..];
         let tail = &history[history.len() - turns.len()..];
         let outline =
             |turn: &Message| (turn.role, turn.tool_calls.clone(), turn.tool_call_id.clone());
@@ -52,7 +54,9 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
     let compiled =
         compile(&chat(""), &Inputs::new().messages("history", history), &with_budget(1000))
             .unwrap();
-    let [_system, request, exchanges @ ..] = &compiled.request.chat_messages()[..] else {
+    let [_system, _first_task, _gap, request, _later_gap, exchanges @ ..] =
+        &compiled.request.chat_messages()[..]
+    else {
         panic!()
     };
     assert_eq!(request, &Message::user("Fix the build."));
@@ -63,16 +67,19 @@ fn an_agent_loop_keeps_the_request_and_the_newest_exchange() {
 }
 
 #[test]
-fn an_oversized_tool_result_is_an_error_unless_it_may_be_truncated() {
+fn an_oversized_tool_result_is_shortened_unless_its_section_is_required() {
     let log = format!("FIRST {} LAST", "line ".repeat(5000));
     let history = [vec![Message::user("Build it.")], tool_exchange(1, &log).into()].concat();
     let inputs = Inputs::new().messages("history", history);
-    let error = compile(&chat(""), &inputs, &with_budget(500)).unwrap_err();
-    assert!(error.first().hint.as_ref().unwrap().contains("tool_results"));
-    let sent = text(
-        &compile(&chat("tool_results: {max_tokens: 100}"), &inputs, &with_budget(500)).unwrap(),
+    let required = prompt("inputs: {history: messages}\nsections: [{from: history}]");
+    assert_eq!(
+        compile(&required, &inputs, &with_budget(500)).unwrap_err().first().code,
+        "budget-required"
     );
-    assert!(["FIRST", "characters left out", "LAST"].iter().all(|part| sent.contains(part)));
+    for keys in ["", "tool_results: {max_tokens: 100}"] {
+        let sent = text(&compile(&chat(keys), &inputs, &with_budget(500)).unwrap());
+        assert!(["FIRST", "left out", "LAST"].iter().all(|part| sent.contains(part)), "{sent}");
+    }
 }
 
 /// Simulates a chat until it is five times the context window. For the calls that dropped turns,

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Each crate, and the workspace crates that it depends on.
-const ALLOWED: [(&str, &str); 19] = [
+const ALLOWED: [(&str, &str); 20] = [
     ("core", ""),
     ("tokens", "core"),
     ("intake", "core"),
@@ -16,8 +16,9 @@ const ALLOWED: [(&str, &str); 19] = [
     ("providers", "core wire"),
     ("store", "core"),
     ("stats", ""),
+    ("embed", ""),
     ("eval", "core stats"),
-    ("runtime", "compiler core guard intake providers tokens wire"),
+    ("runtime", "compiler core embed guard intake providers tokens wire"),
     ("registry", "compiler core eval runtime stats store"),
     ("evaluator", "compiler core eval guard providers registry runtime store"),
     ("api", "compiler core eval evaluator guard providers registry runtime stats"),

@@ -19,10 +19,12 @@ mod layers;
 mod open_models;
 mod ranking;
 mod reference;
+mod relevance;
 mod retirement;
 mod run;
 mod splitting;
 mod store;
+mod tool_results;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -3,8 +3,7 @@
 //! The cache holds raw provider responses, so a cached response is validated and unmasked like any other.
 //! Responses are written as they arrive, which also lets an interrupted run resume.
 
-mod cipher;
-
+use cuecard_runtime::ResponseCipher;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
@@ -21,8 +20,6 @@ use cuecard_store::{Lock, Store};
 use futures_util::future::BoxFuture;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio_util::sync::CancellationToken;
-
-use self::cipher::ResponseCipher;
 
 /// Cached responses expire after two weeks, since a provider may change the model behind a name.
 const CACHE_TTL_MILLISECONDS: i64 = 14 * 86_400_000;

@@ -2,7 +2,7 @@
 //!
 //! These steps are taken in order, until the conversation fits:
 //!
-//! 1. Large tool results that the model has already seen lose their middle, oldest first.
+//! 1. Large tool results that the model has already seen are shortened by their content, oldest first.
 //! 2. New tool results are shortened to half of the token budget.
 //! 3. Old tool results are replaced by a note, oldest first.
 //! 4. Old turns are dropped, except for the system text and the user's first task and latest message.
@@ -13,7 +13,7 @@ mod turns;
 
 use std::fmt;
 
-use cuecard_compiler::Locale;
+use cuecard_compiler::{Locale, shorten_tool_result, task_of_result};
 use cuecard_core::Role;
 use cuecard_core::conversation::{Message, Request};
 use cuecard_tokens::Counter;
@@ -27,10 +27,6 @@ const LARGE_RESULTS_PER_BUDGET: usize = 16;
 
 /// A tool result is not shortened below this many tokens, which would leave nothing useful.
 const MIN_RESULT_TOKENS: usize = 128;
-
-/// The assistant's turn that stands between two user turns when those between them were dropped. Many chat
-/// templates require the roles to alternate.
-const GAP_NOTE: &str = "[earlier turns left out]";
 
 /// What was cut from a request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -139,25 +135,18 @@ impl Trimmer<'_> {
         }
     }
 
-    /// Cuts the middle of the tool result at `index`, so that it has at most `limit` tokens.
+    /// Shortens the tool result at `index`, so that it has at most `limit` tokens.
     fn shorten(&mut self, index: usize, limit: usize) {
         if self.sizes[index] <= limit {
             return;
         }
         let text = self.original_text(index);
         let text_limit = limit.saturating_sub(MIN_RESULT_TOKENS / 4);
-        let mut shortened = text.clone();
-        let mut kept_bytes = text.len();
-        loop {
-            let tokens = self.counter.text(&shortened);
-            if tokens <= text_limit || kept_bytes == 0 {
-                break;
-            }
-            // Aim a little low, so that this takes few rounds.
-            kept_bytes = (kept_bytes as f64 * text_limit as f64 / tokens as f64 * 0.98) as usize;
-            shortened = results::without_middle(&text, kept_bytes);
-        }
-        self.replace_result(index, shortened);
+        let task = task_of_result(self.messages, index);
+        self.replace_result(
+            index,
+            shorten_tool_result(&text, &task, text_limit, self.counter, Locale::En).text,
+        );
     }
 
     /// Shortens the longest of the results at `indices` to a common limit, until `goal` is reached or they total
@@ -219,7 +208,8 @@ impl Trimmer<'_> {
             {
                 let previous = self.messages.iter().rfind(|earlier| earlier.role != Role::System);
                 if previous.is_some_and(|previous| previous.role == Role::User) {
-                    self.messages.push(Message::text(Role::Assistant, GAP_NOTE));
+                    // Many chat templates require the roles to alternate.
+                    self.messages.push(Message::text(Role::Assistant, Locale::En.omitted_turns()));
                 }
             }
             self.messages.push(message);

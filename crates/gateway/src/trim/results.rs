@@ -1,6 +1,5 @@
 //! Reads and replaces the text of tool results.
 
-use cuecard_compiler::Locale;
 use cuecard_core::Role;
 use cuecard_core::conversation::{Block, BlockKind, Message};
 use serde_json::Value;
@@ -77,14 +76,4 @@ pub(super) fn with_text(result: &Message, mut text: String) -> Message {
         }
     }
     result
-}
-
-/// Keeps about `kept_bytes` of the start and the end of `text`, in whole lines if they are short enough.
-pub(super) fn without_middle(text: &str, kept_bytes: usize) -> String {
-    let head = &text[..text.floor_char_boundary(kept_bytes / 2)];
-    let tail = &text[text.ceil_char_boundary(text.len() - kept_bytes / 2)..];
-    let head = head.rfind('\n').filter(|&at| at > head.len() / 2).map_or(head, |at| &head[..at]);
-    let tail = tail.find('\n').filter(|&at| at < tail.len() / 2).map_or(tail, |at| &tail[at + 1..]);
-    let omitted = text[head.len()..text.len() - tail.len()].chars().count();
-    [head, &Locale::En.omitted_middle(omitted), tail].concat()
 }

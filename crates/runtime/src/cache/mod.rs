@@ -3,9 +3,14 @@
 //!
 //! The cache has a size limit and is keyed by content. A changed file has a new hash, so no entry is ever stale.
 
+#[cfg(feature = "providers")]
+mod cipher;
+#[cfg(feature = "providers")]
+mod disk;
 mod pins;
 mod weight;
 
+use cuecard_compiler::Memos;
 use std::sync::Arc;
 
 use cuecard_compiler::{IndexedSource, Prompt};
@@ -16,6 +21,10 @@ use cuecard_tokens::{CountCache, OpenModel};
 use jsonschema::Validator;
 use serde_json::Value;
 
+#[cfg(feature = "providers")]
+pub use self::cipher::ResponseCipher;
+#[cfg(feature = "providers")]
+pub(crate) use self::disk::DiskCache;
 pub(crate) use self::pins::PinnedFiles;
 use self::weight::PROMPT_BYTES;
 pub use self::weight::prompt_weight;
@@ -24,6 +33,10 @@ pub(crate) use self::weight::schema_weight;
 /// The size of the separate cache for open-model tokenizers. Each takes up to a few hundred MB, and one that did
 /// not fit would be reloaded on every call, so they do not count toward `cache_bytes`.
 const OPEN_MODEL_BYTES: u64 = 1 << 30;
+
+/// The size of the separate cache for the embedding model. The largest supported ones take 1.2 GB.
+#[cfg(feature = "local-embeddings")]
+const EMBEDDING_MODEL_BYTES: u64 = 4 << 30;
 
 /// A cache key. It includes everything that the cached value depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -89,8 +102,16 @@ pub struct Cache {
     pub counts: CountCache,
     /// The results of guardrail scans.
     pub scans: ScanCache,
+    /// The terms of turns and tools, and shortened tool results.
+    pub memos: Memos,
     /// The tokenizers and chat templates of open-weight models.
     pub(crate) open_models: ByteCache<Tokenizer, Arc<OpenModel>>,
+    /// The embedding models that run in this process.
+    #[cfg(feature = "local-embeddings")]
+    pub(crate) embedding_models: ByteCache<String, Arc<cuecard_embed::Model>>,
+    /// The summaries of conversations.
+    #[cfg(feature = "providers")]
+    pub(crate) summaries: Memo<Arc<str>>,
 }
 
 /// The current size of an engine's in-memory cache.
@@ -111,7 +132,12 @@ impl Cache {
             content_hashes: Memo::default(),
             counts: CountCache::default(),
             scans: ScanCache::default(),
+            memos: Memos::default(),
             open_models: ByteCache::new(OPEN_MODEL_BYTES),
+            #[cfg(feature = "local-embeddings")]
+            embedding_models: ByteCache::new(EMBEDDING_MODEL_BYTES),
+            #[cfg(feature = "providers")]
+            summaries: Memo::default(),
         }
     }
 

@@ -72,7 +72,7 @@ fn add_named_models<'a>(
         let (fallbacks, location) = prompt.fallback();
         models.extend(fallbacks.iter().map(|id| (id.as_str(), location)));
     }
-    for step in prompt.steps() {
+    for step in prompt.all_steps() {
         add_named_models(&step.prompt, with_fallbacks, models);
     }
 }

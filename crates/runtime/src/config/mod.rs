@@ -5,6 +5,7 @@ mod embeddings;
 mod endpoint;
 mod gateway;
 pub(crate) mod memory;
+pub(crate) mod model_location;
 mod models;
 mod names;
 mod options;

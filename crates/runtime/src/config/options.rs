@@ -77,8 +77,19 @@ impl Options {
         work: impl Future<Output = T>,
     ) -> Result<T, Diagnostic> {
         let Some(cancel) = &self.cancel else { return Ok(work.await) };
-        cancel.run_until_cancelled(work).await.ok_or_else(|| {
-            Diagnostic::error(cuecard_core::Code::Cancelled, "the call was cancelled")
-        })
+        cancel.run_until_cancelled(work).await.ok_or_else(cancellation_error)
     }
+
+    /// Fails if the call has been cancelled.
+    pub fn check_cancelled(&self) -> Result<(), Diagnostic> {
+        if self.cancel.as_ref().is_some_and(CancellationToken::is_cancelled) {
+            Err(cancellation_error())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn cancellation_error() -> Diagnostic {
+    Diagnostic::error(cuecard_core::Code::Cancelled, "the call was cancelled")
 }

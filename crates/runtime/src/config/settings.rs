@@ -174,7 +174,7 @@ impl Settings {
         models.apply_providers(&providers);
         let embeddings_location =
             file.embeddings.as_ref().and_then(|embeddings| document.location_of(embeddings));
-        let settings = Self {
+        let mut settings = Self {
             model: file.model,
             models,
             limits: file.limits.unwrap_or_default(),
@@ -189,9 +189,9 @@ impl Settings {
             confined: false,
             providers,
         };
-        if let Some(embeddings) = &settings.embeddings {
+        if let Some(embeddings) = &mut settings.embeddings {
             embeddings
-                .provider_and_model(&settings.providers)
+                .resolve(&settings.providers, dir)
                 .map_err(|error| hide_credentials(error.at(embeddings_location)))?;
         }
         Ok(settings)

@@ -1,9 +1,11 @@
 //! Computes and caches embeddings, for ranking by semantic similarity.
 
-#[cfg(feature = "providers")]
-mod disk_cache;
+#[cfg(feature = "local-embeddings")]
+mod local;
 #[cfg(feature = "providers")]
 mod remote;
+#[cfg(feature = "providers")]
+mod vector_cache;
 
 use std::sync::Arc;
 
@@ -26,6 +28,16 @@ pub(crate) fn embed(
                 .embed(missing)
                 .map_err(|error| embedding_error(embedder.id(), &error.to_string()))
         }),
+        #[cfg(feature = "local-embeddings")]
+        (None, Some(config)) if let Some(location) = &config.location => {
+            local::embed(config, location, texts, settings, options, cache)
+        }
+        #[cfg(not(feature = "local-embeddings"))]
+        (None, Some(config)) if config.location.is_some() => Err(Diagnostic::error(
+            Code::InvalidModel,
+            "this build cannot run a local embedding model",
+        )
+        .hint("turn on the Cargo feature `local-embeddings`")),
         #[cfg(feature = "providers")]
         (None, Some(config)) => embed_cached(cache, &config.model, texts, |missing| {
             remote::embed(config, missing, settings, options)

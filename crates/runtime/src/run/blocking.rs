@@ -13,8 +13,16 @@ const INLINE_BYTES: usize = 16 << 10;
 impl Run<'_> {
     /// Returns whether compiling for `model` is quick and does no I/O.
     pub(super) fn compiles_quickly(self, model: &ModelInfo) -> bool {
-        let is_ranked = |kind| matches!(kind, InputType::Files | InputType::Chunks);
-        !self.prompt.inputs().iter().any(|input| is_ranked(input.kind))
+        let has_chunks = self
+            .prompt
+            .inputs()
+            .iter()
+            .any(|input| matches!(input.kind, InputType::Files | InputType::Chunks));
+        let has_embedder =
+            self.options.embedder.is_some() || self.runtime.settings().embeddings.is_some();
+        let may_embed = has_embedder && self.prompt.is_ranked();
+        !has_chunks
+            && !may_embed
             && !matches!(model.tokenizer, Tokenizer::Directory(_) | Tokenizer::Hub(_))
             && self.options.encoder.is_none()
             && self.inputs.is_text_within(INLINE_BYTES)

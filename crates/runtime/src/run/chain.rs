@@ -32,7 +32,7 @@ impl Run<'_> {
                 steps.iter().zip(&results).find(|(earlier, _)| earlier.is_same_call(step));
             let values = match duplicate {
                 Some((_, values)) => values.clone(),
-                None => self.step_values(step, &inputs, &mut inherited, state).await?,
+                None => self.step_values(step, step.inputs(&inputs), &mut inherited, state).await?,
             };
             inputs = step.add_result(inputs, values.clone())?;
             results.push(values);
@@ -40,11 +40,11 @@ impl Run<'_> {
         Ok(Some((inputs, inherited)))
     }
 
-    /// Runs one step, and returns the JSON output or the text of each of its responses.
-    async fn step_values(
+    /// Runs one step with its own `inputs`, and returns the JSON output or the text of each of its responses.
+    pub(super) async fn step_values(
         self,
         step: &Step,
-        inputs: &Inputs,
+        inputs: Inputs,
         inherited: &mut Inherited,
         state: &mut RunState,
     ) -> Result<Vec<Value>, RunFailure> {
@@ -72,16 +72,9 @@ impl Run<'_> {
         Ok(values)
     }
 
-    /// Runs a step's prompt. The future is boxed because a step may have steps of its own.
-    fn run_step<'s>(
-        &'s self,
-        step: &'s Step,
-        inputs: &Inputs,
-        outer: &Inherited,
-    ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
-        let inputs = step.inputs(inputs);
-        let prompt = &*step.prompt;
-        let inherited = step.inherited_state(outer, &self.runtime.settings().guard);
+    /// Returns the options for running `step`.
+    pub(super) fn step_options(self, step: &Step) -> Options {
+        let prompt = &step.prompt;
         let mut options = Options {
             reserve: None,
             record: None,
@@ -102,6 +95,19 @@ impl Run<'_> {
                 .to_vec();
             options.model = Some(outer_model.to_owned());
         }
+        options
+    }
+
+    /// Runs a step's prompt. The future is boxed because a step may have steps of its own.
+    fn run_step<'s>(
+        &'s self,
+        step: &'s Step,
+        inputs: Inputs,
+        outer: &Inherited,
+    ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
+        let prompt = &*step.prompt;
+        let inherited = step.inherited_state(outer, &self.runtime.settings().guard);
+        let options = self.step_options(step);
         Box::pin(async move {
             Run { prompt, inputs: &inputs, options: &options, inherited: Some(&inherited), ..*self }
                 .run_all()

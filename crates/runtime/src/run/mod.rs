@@ -9,6 +9,8 @@ mod record;
 mod request;
 mod reserve;
 mod state;
+mod summary;
+mod summary_cache;
 mod truncation;
 mod usage;
 
@@ -169,6 +171,15 @@ impl Run<'_> {
         let run = match &from_steps {
             Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
             None => self,
+        };
+        let with_summaries = if self.prompt.summarizers().is_empty() {
+            None
+        } else {
+            Box::pin(run.add_summaries(state)).await?
+        };
+        let run = match &with_summaries {
+            Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
+            None => run,
         };
         let mut caller = ModelCaller::new(
             run,

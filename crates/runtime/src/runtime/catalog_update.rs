@@ -36,7 +36,7 @@ impl Runtime {
         let limits = self.settings().check_path_access(Path::new(source))?;
         let is_url = source.starts_with("https://") || source.starts_with("http://");
         let newer = if is_url {
-            convert_table(&download(source)?, "the download")?
+            convert_table(&download(source, limits)?, "the download")?
         } else {
             convert_table(&disk::read_document(Path::new(source), limits)?.text, source)?
         };
@@ -53,13 +53,16 @@ impl Runtime {
 }
 
 #[cfg(feature = "providers")]
-fn download(url: &str) -> Result<String> {
+fn download(url: &str, limits: &cuecard_core::Limits) -> Result<String> {
     use cuecard_core::{Api, Code, Diagnostic};
 
     let endpoint = cuecard_providers::Endpoint::new("the table of models", Api::default(), url)?;
-    let cause = match cuecard_providers::block_on(endpoint.download(&[])) {
-        Ok(Some(table)) => return Ok(table),
-        Ok(None) => format!("{endpoint} was not found"),
+    let dir = tempfile::tempdir()
+        .map_err(|error| disk::io_error("create", "a temporary directory", &error))?;
+    let file = dir.path().join("models.json");
+    let cause = match cuecard_providers::block_on(endpoint.download(&[], &file, |_, _| ())) {
+        Ok(true) => return Ok(disk::read_document(&file, limits)?.text.to_string()),
+        Ok(false) => format!("{endpoint} was not found"),
         Err(failure) => failure.to_string(),
     };
     Err(Diagnostic::error(Code::Io, cause)
@@ -68,6 +71,6 @@ fn download(url: &str) -> Result<String> {
 }
 
 #[cfg(not(feature = "providers"))]
-fn download(_: &str) -> Result<String> {
+fn download(_: &str, _: &cuecard_core::Limits) -> Result<String> {
     Err(crate::config::needs_providers_feature("downloading the table of models").into())
 }

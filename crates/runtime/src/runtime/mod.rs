@@ -5,8 +5,6 @@
 #[cfg(feature = "providers")]
 mod call;
 mod catalog_update;
-#[cfg(feature = "providers")]
-mod download;
 mod environment;
 mod mask_key;
 mod open_model;
@@ -164,6 +162,7 @@ impl Runtime {
                 mask_key: self.mask_key(),
                 selections: None,
                 scans: &self.cache.scans,
+                memos: &self.cache.memos,
                 repair: None,
                 inherited: None,
             })

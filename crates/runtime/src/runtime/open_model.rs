@@ -11,8 +11,8 @@ use crate::config::Options;
 use crate::config::tokenizer::TOKENIZER_FILE;
 use crate::files::disk;
 
-pub(super) const CONFIG_FILE: &str = "tokenizer_config.json";
-pub(super) const TEMPLATE_FILE: &str = "chat_template.jinja";
+const CONFIG_FILE: &str = "tokenizer_config.json";
+const TEMPLATE_FILE: &str = "chat_template.jinja";
 
 /// The approximate memory of a loaded tokenizer for each byte of its file.
 const BYTES_PER_TOKENIZER_BYTE: usize = 8;
@@ -42,7 +42,7 @@ impl Runtime {
     }
 
     /// Loads the model in `dir`, and returns it with its approximate size in memory.
-    pub(super) fn read_model(&self, dir: &Path) -> Result<(Arc<OpenModel>, usize), Diagnostic> {
+    fn read_model(&self, dir: &Path) -> Result<(Arc<OpenModel>, usize), Diagnostic> {
         let read = |name: &str| {
             disk::read_document(&dir.join(name), &self.settings().limits).map(|file| file.text)
         };
@@ -68,6 +68,17 @@ impl Runtime {
             self.download(name, &dir, options)?;
         }
         Ok(dir)
+    }
+
+    #[cfg(feature = "providers")]
+    fn download(&self, name: &str, dir: &Path, options: &Options) -> Result<(), Diagnostic> {
+        let download = crate::download::Download {
+            name,
+            required: &[TOKENIZER_FILE],
+            optional: &[CONFIG_FILE, TEMPLATE_FILE],
+            hint: "name the model's original repository, not a GGUF copy; a local directory must start with ./",
+        };
+        download.save(dir, self.settings(), options, |files| self.read_model(files).map(drop))
     }
 
     #[cfg(not(feature = "providers"))]

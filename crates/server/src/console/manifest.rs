@@ -2,7 +2,7 @@
 
 use cuecard::eval::Notice;
 use cuecard::guard::Action;
-use cuecard::manifest::{ContextItem, Reason, SectionSummary, Status};
+use cuecard::manifest::{ContextItem, KeptAs, Reason, SectionSummary, Status};
 use cuecard_core::format_count;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -115,6 +115,9 @@ fn row(lang: Lang, section: &SectionSummary, item: &ContextItem, target: Option<
     };
     let reason = match (item.reason, section.priority) {
         (Some(reason), _) => lang.pick(reason.describe(), chinese_reason(reason)),
+        (None, _) if let Some(kept_as) = item.kept_as => {
+            lang.pick(kept_as.describe(), chinese_kept_as(kept_as))
+        }
         (None, None) => lang.pick("required", "必需"),
         (None, Some(_)) => lang.pick("there was room in its turn", "轮到它时仍有空间"),
     };
@@ -127,9 +130,26 @@ fn row(lang: Lang, section: &SectionSummary, item: &ContextItem, target: Option<
                 @if item.count > 1 { span.muted { " ×" (format_count(item.count)) } }
             }
             td { (badge(tone, status)) }
-            td { (inline_code(reason)) @for change in &item.changes { span.muted lang="en" { "; " (change) } } }
+            td {
+                (inline_code(reason))
+                @if let Some(rank) = item.rank { span.muted { (localize!(lang, ", rank {rank}", "，排名 {rank}")) } }
+                @if !item.omitted.is_empty() {
+                    details { summary { (lang.pick("Parts left out", "省略的部分")) } span.mono { (item.omitted.join(", ")) } }
+                }
+                @for change in &item.changes { span.muted lang="en" { "; " (change) } }
+            }
             td.number { @if item.status != Status::Dropped { (format_count(item.tokens)) } }
         }
+    }
+}
+
+fn chinese_kept_as(kept_as: KeptAs) -> &'static str {
+    match kept_as {
+        KeptAs::Pinned => "开头的消息",
+        KeptAs::Recent => "最近的消息",
+        KeptAs::Relevant => "与问题相关",
+        KeptAs::Called => "对话中调用过",
+        KeptAs::ToolChoice => "由 `tool_choice` 指定",
     }
 }
 
@@ -145,6 +165,9 @@ fn chinese_reason(reason: Reason) -> &'static str {
         Reason::Unrenderable => "无法渲染",
         Reason::Step => "为保留缓存前缀",
         Reason::BeforeUserTurn => "在首条用户消息之前",
+        Reason::Relevance => "相关性较低",
+        Reason::MinScore => "低于 `min_score`",
+        Reason::Summarized => "已写入摘要",
         Reason::ToolResults => "按 `tool_results` 缩短",
         Reason::Split => "在另一个请求中",
         Reason::NoText => "没有文本层",

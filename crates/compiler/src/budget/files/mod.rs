@@ -82,6 +82,8 @@ pub(crate) struct FilePacker<'a> {
     image_files: usize,
     /// The tokens of the note that some files are omitted, or `None` if there is no such note.
     omitted_files_note_tokens: Option<usize>,
+    /// The note that no chunk reaches `min_score`, once it has been added.
+    nothing_relevant_note: Option<String>,
 }
 
 impl<'a> FilePacker<'a> {
@@ -138,6 +140,7 @@ impl<'a> FilePacker<'a> {
                 Reason::Budget
             },
             error: None,
+            nothing_relevant_note: None,
             candidate_files,
             included_files: 0,
             image_files: filtered_sources
@@ -265,7 +268,7 @@ impl<'a> FilePacker<'a> {
     /// remove.
     fn pop_chunk(&mut self) -> bool {
         let Some(Included { id, .. }) = self.included.pop() else {
-            return self.statistics.take().is_some();
+            return self.nothing_relevant_note.take().is_some() || self.statistics.take().is_some();
         };
         let formatter = &mut self.formatters[id.source()];
         formatter.included -= 1;
@@ -280,7 +283,7 @@ impl<'a> FilePacker<'a> {
         let before = self.included.len();
         let chunks_left = formatter.eligible() - formatter.included;
         let has_few_left = (2..=FEW_CHUNKS.min(remaining_slots)).contains(&chunks_left);
-        if self.is_split() || !has_few_left {
+        if self.is_split() || !has_few_left || self.plan.min_score.is_some() {
             return false;
         }
         let is_left = |id: &&ChunkId| id.source == index && !self.included_ids.contains(id);
@@ -337,7 +340,14 @@ impl SectionPacker for FilePacker<'_> {
             self.statistics_drop_reason = reason;
             return true;
         }
-        let Some(&id) = self.queue.find(|id| !self.included_ids.contains(id)) else { return false };
+        let Some(&id) = self.queue.find(|id| !self.included_ids.contains(id)) else {
+            if self.plan.min_score.is_some() && self.candidates.selection.ranked.is_empty() {
+                let note = self.context.locale.nothing_relevant(&self.plan.id);
+                let fits = self.tokens().unwrap_or(0) + self.context.counter.text(&note) < ceiling;
+                self.nothing_relevant_note = fits.then_some(note);
+            }
+            return false;
+        };
         let remaining_slots = self.plan.limit.unwrap_or(usize::MAX) - self.included.len();
         if remaining_slots == 0 {
             self.set_drop_reason(Reason::Limit);
@@ -386,10 +396,14 @@ impl SectionPacker for FilePacker<'_> {
     }
 
     fn tokens(&self) -> Option<usize> {
-        self.included
+        let content = self
+            .included
             .last()
             .map(|last| last.total)
-            .or(self.statistics.as_ref().map(|(_, tokens)| *tokens))
+            .or(self.statistics.as_ref().map(|(_, tokens)| *tokens));
+        let note =
+            self.nothing_relevant_note.as_ref().map(|note| self.context.counter.text(note) + 1);
+        content.into_iter().chain(note).reduce(|content, note| content + note)
     }
 
     fn delimiting(&self) -> Delimiting {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Item, Locator, format_count, format_list};
 use cuecard_guard::ScanInput;
+use foldhash::HashSet;
 
 use super::formatter::{ChunkContent, SourceFormatter};
 use super::{FilePacker, Included};
@@ -37,10 +38,12 @@ impl FilePacker<'_> {
         sorted.sort_by_key(|included| included.id);
         let mut rest = &sorted[..];
         let mut source_warnings = Vec::new();
-        for formatter in &self.formatters {
+        let ranked: Option<HashSet<ChunkId>> =
+            self.plan.min_score.map(|_| self.candidates.selection.ranked.iter().copied().collect());
+        for (formatter, source_index) in self.formatters.iter().zip(0..) {
             let (from_source, remaining) = rest.split_at(formatter.included);
             rest = remaining;
-            self.report_source(formatter, from_source, builder);
+            self.report_source(source_index, from_source, ranked.as_ref(), builder);
             builder.warnings.extend_from_slice(&formatter.filtered.source().warnings);
             source_warnings.extend(self.incomplete_source_warning(formatter, from_source));
         }
@@ -91,6 +94,16 @@ impl FilePacker<'_> {
         builder.warnings.extend_from_slice(&selection.warnings);
     }
 
+    /// Returns why most of the dropped chunks are not sent.
+    fn main_drop_reason(&self) -> Reason {
+        let has_all_ranked = self.included.len() == self.candidates.selection.ranked.len();
+        if has_all_ranked && self.plan.min_score.is_some() {
+            Reason::MinScore
+        } else {
+            self.drop_reason
+        }
+    }
+
     fn item(&self, formatter: &SourceFormatter<'_>) -> ContextItem {
         let source = formatter.filtered.source();
         ContextItem::of(
@@ -100,13 +113,16 @@ impl FilePacker<'_> {
         )
     }
 
-    /// Adds an entry for each `included` chunk of a source, and for each run of dropped chunks.
+    /// Adds an entry for each `included` chunk of a source, and for each run of dropped chunks. If the section has
+    /// a `min_score`, `ranked` has the chunks that reach it.
     fn report_source(
         &self,
-        formatter: &SourceFormatter<'_>,
+        source_index: u32,
         included: &[&Included],
+        ranked: Option<&HashSet<ChunkId>>,
         builder: &mut ManifestBuilder,
     ) {
+        let formatter = &self.formatters[source_index as usize];
         let filtered = formatter.filtered;
         let source = formatter.filtered.source();
         let item = self.item(formatter);
@@ -116,10 +132,20 @@ impl FilePacker<'_> {
         };
         // A run of dropped chunks skips the rows that failed `where`, which share a separate entry.
         let dropped = |run: &[u32]| {
-            Some(
-                item.at(redacted_range(formatter, &locator(*run.first()?), &locator(*run.last()?)))
-                    .dropped(self.drop_reason, run.len()),
-            )
+            let reason = |&chunk: &u32| {
+                let is_ranked = ranked
+                    .is_none_or(|ranked| ranked.contains(&ChunkId { source: source_index, chunk }));
+                if is_ranked { self.drop_reason } else { Reason::MinScore }
+            };
+            let entry = |run: &[u32]| {
+                let range =
+                    redacted_range(formatter, &locator(run[0]), &locator(run[run.len() - 1]));
+                item.at(range).dropped(reason(&run[0]), run.len())
+            };
+            match ranked {
+                Some(_) => run.chunk_by(|a, b| reason(a) == reason(b)).map(entry).collect(),
+                None => Vec::from_iter((!run.is_empty()).then(|| entry(run))),
+            }
         };
         if !included.is_empty() && self.files.each.is_empty() {
             builder.findings.extend(formatter.name().1.findings(&item));
@@ -177,7 +203,7 @@ impl FilePacker<'_> {
         included: &[&Included],
     ) -> Option<Diagnostic> {
         let source = formatter.filtered.source();
-        let why = self.drop_reason.describe();
+        let why = self.main_drop_reason().describe();
         let (code, what) = match (included.len(), formatter.eligible()) {
             _ if source.is_empty() => return None,
             (_, 0) => (Code::NoRows, "no row passes `where`".to_owned()),
@@ -211,7 +237,7 @@ impl FilePacker<'_> {
                 source_warnings.retain(|warning| warning.code != code);
                 let id = &self.plan.id;
                 let all = format_count(self.formatters.len());
-                let why = self.drop_reason.describe();
+                let why = self.main_drop_reason().describe();
                 let message =
                     format!("`{id}`: {} of {all} sources {how} ({why})", format_count(count));
                 source_warnings.push(Diagnostic::warning(code, message));

@@ -44,6 +44,9 @@ impl FilePacker<'_> {
                 &self.context.locale.partial_files(self.included_files, self.candidate_files),
             );
         }
+        if let Some(note) = &self.nothing_relevant_note {
+            draft.push_text(role, separator, note);
+        }
         if let Some((text, _)) = &self.statistics {
             draft.push_text(role, if self.included.is_empty() { separator } else { "\n" }, text);
         }

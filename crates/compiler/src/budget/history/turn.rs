@@ -3,15 +3,15 @@
 
 use std::borrow::Cow;
 
+use cuecard_core::Role;
 use cuecard_core::conversation::{Block, BlockKind, Extra, Message, ToolUse};
-use cuecard_core::{OMISSION_MARKER, Role};
 use cuecard_guard::{Channel, ScanInput};
 
-use super::history::HistoryOptions;
+use super::HistoryOptions;
 use crate::guard::{BudgetContext, InputScanner, ScanResult};
-use crate::ir::{Delimiter, Delimiting};
+use crate::ir::{Delimiter, Delimiting, Reason};
 use crate::load::section::History;
-use crate::shorten::{longest_prefix, shrink_until_it_fits};
+use crate::tool_results::{call_of_result, shorten_tool_result, task_of_result};
 
 /// A history message in the form in which it is sent.
 pub(super) struct Turn<'a> {
@@ -19,20 +19,40 @@ pub(super) struct Turn<'a> {
     pub(super) index: usize,
     pub(super) message: Cow<'a, Message>,
     pub(super) tokens: usize,
-    pub(super) is_shortened: bool,
+    /// Why the turn, which is then a tool result, was shortened.
+    pub(super) truncation: Option<Reason>,
+    /// The locators of the parts that were left out.
+    pub(super) omitted: Vec<String>,
     pub(super) delimiting: Delimiting,
     pub(super) scan_result: ScanResult,
+}
+
+/// The most tokens that each tool result may have, so that its history fits.
+#[derive(Clone, Copy)]
+pub(super) struct ResultCaps {
+    /// The cap on a result that the model has seen.
+    pub(super) old: usize,
+    /// The cap on a result that the model has not seen.
+    pub(super) new: usize,
+    /// The limit that the history would otherwise exceed.
+    pub(super) reason: Reason,
+}
+
+impl ResultCaps {
+    pub(super) const NONE: Self = Self { old: usize::MAX, new: usize::MAX, reason: Reason::Budget };
 }
 
 /// Prepares the turns of one history.
 pub(super) struct Turns<'a> {
     pub(super) messages: &'a [Message],
-    context: BudgetContext<'a>,
+    pub(super) context: BudgetContext<'a>,
+    /// The number of tool results at the end, which the model has not seen.
+    pub(super) new_results: usize,
     scanner: InputScanner<'a>,
     /// Turns from this index on are new in this call. Only they can cause the guard to block it.
     first_new: usize,
     /// Whether tool results are wrapped in delimiter tags.
-    is_delimited: bool,
+    pub(super) is_delimited: bool,
     max_result_tokens: Option<usize>,
     /// Tool results before this index are replaced by a short note.
     first_kept_result: usize,
@@ -43,7 +63,7 @@ impl<'a> Turns<'a> {
         messages: &'a [Message],
         context: BudgetContext<'a>,
         history: &History,
-        options: &HistoryOptions,
+        options: &HistoryOptions<'_>,
     ) -> Self {
         let trust = options.trust;
         let results = history.tool_results;
@@ -56,6 +76,7 @@ impl<'a> Turns<'a> {
             && messages.last().is_some_and(|last| last.role == Role::User);
         Self {
             messages,
+            new_results: unseen,
             scanner: context.guard_context.scanner_for(&[history.input]),
             first_new: messages.len() - unseen - usize::from(ends_with_question),
             context: BudgetContext { escaper: context.escaper.for_trust(trust), ..context },
@@ -83,23 +104,68 @@ impl<'a> Turns<'a> {
         }
     }
 
+    /// Returns the most tokens that the turn's text may have, and the reason for that.
+    fn cap(&self, index: usize, caps: ResultCaps) -> (usize, Reason) {
+        let is_new = index + self.new_results >= self.messages.len();
+        let cap = if is_new { caps.new } else { caps.old };
+        match self.max_result_tokens {
+            _ if self.messages[index].role != Role::Tool => (usize::MAX, caps.reason),
+            Some(max_tokens) if max_tokens <= cap => (max_tokens, Reason::ToolResults),
+            _ => (cap, caps.reason),
+        }
+    }
+
     /// Estimates the size of the turn in bytes, without tokenizing it.
-    pub(super) fn bytes(&self, index: usize, bytes_per_token: usize) -> usize {
-        let message = &self.messages[index];
-        let max_tokens = match self.max_result_tokens {
-            Some(max_tokens) if message.role == Role::Tool => max_tokens,
-            _ => usize::MAX,
-        };
-        message.text_bytes().min(max_tokens.saturating_mul(bytes_per_token))
+    pub(super) fn bytes(&self, index: usize, bytes_per_token: usize, caps: ResultCaps) -> usize {
+        let (max_tokens, _) = self.cap(index, caps);
+        self.messages[index].text_bytes().min(max_tokens.saturating_mul(bytes_per_token))
             + self.context.counter.model().message_overhead * bytes_per_token
     }
 
-    /// Prepares the turn at `index`. Returns `None` if it exceeds `limit` tokens.
-    pub(super) fn prepare(&self, index: usize, limit: usize) -> Option<Turn<'a>> {
+    /// Returns the texts and the tool arguments of a turn that is not sent, with sensitive data masked.
+    pub(super) fn sanitized_texts(&self, index: usize) -> Vec<String> {
         let message = &self.messages[index];
-        let is_bounded =
-            self.is_stub(index) || (message.role == Role::Tool && self.max_result_tokens.is_some());
-        if !is_bounded && self.bytes(index, 1) > limit {
+        let unreported = &mut ScanResult::default();
+        let mut texts = Vec::new();
+        for text in message.texts() {
+            texts.push(match message.role {
+                Role::Tool => self
+                    .scanner
+                    .sanitize_result(&self.scan_input(index, text, Channel::Document), unreported),
+                _ => self
+                    .scanner
+                    .sanitize(&self.scan_input(index, text, Channel::User), None, unreported)
+                    .into_owned(),
+            });
+        }
+        for call in message.tool_calls() {
+            texts.push(self.scanner.sanitize_json(
+                &call.arguments,
+                Channel::User,
+                "input",
+                unreported,
+            ));
+        }
+        texts
+    }
+
+    /// Returns the number of new tool results that are large enough to share a limit. It is at least one.
+    pub(super) fn large_new_results(&self) -> usize {
+        const LARGE_BYTES: usize = 512;
+        self.messages
+            .iter()
+            .rev()
+            .take(self.new_results)
+            .filter(|result| result.text_bytes() > LARGE_BYTES)
+            .count()
+            .max(1)
+    }
+
+    /// Prepares the turn at `index`. Returns `None` if it exceeds `limit` tokens.
+    pub(super) fn prepare(&self, index: usize, limit: usize, caps: ResultCaps) -> Option<Turn<'a>> {
+        let message = &self.messages[index];
+        let is_bounded = self.is_stub(index) || self.cap(index, caps).0 < usize::MAX;
+        if !is_bounded && self.bytes(index, 1, caps) > limit {
             // Do not scan a turn that cannot fit.
             self.context.counter.message_within(message, limit)?;
         }
@@ -107,12 +173,13 @@ impl<'a> Turns<'a> {
             index,
             message: Cow::Borrowed(message),
             tokens: 0,
-            is_shortened: false,
+            truncation: None,
+            omitted: Vec::new(),
             delimiting: self.delimiting(index),
             scan_result: ScanResult::default(),
         };
         if message.role == Role::Tool {
-            let text = self.result(&mut turn);
+            let text = self.result(&mut turn, caps);
             let message = turn.message.to_mut();
             message.extra.notation.is_structured = false;
             if let BlockKind::ToolResult(result) = &mut message.blocks[0].kind {
@@ -216,30 +283,31 @@ impl<'a> Turns<'a> {
     }
 
     /// Returns the text to send for a tool result.
-    fn result(&self, turn: &mut Turn<'_>) -> String {
+    fn result(&self, turn: &mut Turn<'_>, caps: ResultCaps) -> String {
         if self.is_stub(turn.index) {
-            turn.is_shortened = true;
+            turn.truncation = Some(Reason::ToolResults);
             return self.context.locale.result_stub().to_owned();
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
+        // The whole result is sanitized first, because shortening may separate a value from the label that shows it
+        // to be sensitive.
         let input = self.scan_input(turn.index, &whole, Channel::Document);
-        let max_tokens = self.max_result_tokens.unwrap_or(usize::MAX);
-        let sanitized = self
-            .context
-            .could_fit(&whole, max_tokens)
-            .then(|| self.scanner.sanitize(&input, None, &mut turn.scan_result));
-        let text = match sanitized {
-            Some(text) if self.context.could_fit(&text, max_tokens) => text.into_owned(),
-            _ => {
-                let (text, scan_result) = self.head_and_tail(&input, max_tokens);
-                turn.scan_result = scan_result;
-                turn.is_shortened = true;
-                text
-            }
-        };
-        let call_id = turn.message.tool_result().map(|result| &result.call_id);
-        let mut calls = self.messages[..turn.index].iter().rev().flat_map(Message::tool_calls);
-        let name = calls.find(|call| Some(&call.id) == call_id).map_or("", |call| &call.name);
+        let mut text = self.scanner.sanitize_result(&input, &mut turn.scan_result);
+        let (cap, reason) = self.cap(turn.index, caps);
+        let BudgetContext { counter, locale, memos, .. } = self.context;
+        if !self.context.could_fit(&text, cap) {
+            let task = task_of_result(self.messages, turn.index);
+            let shorten = || shorten_tool_result(&text, &task, cap, &counter, locale);
+            let shortened = if counter.is_cached() {
+                memos.result((&text, &task, cap, &counter.model().id, locale as u8), shorten)
+            } else {
+                shorten().into()
+            };
+            turn.truncation = Some(reason);
+            turn.omitted.clone_from(&shortened.omitted);
+            text.clone_from(&shortened.text);
+        }
+        let name = call_of_result(self.messages, turn.index).map_or("", |call| &call.name);
         if turn.scan_result.is_suspect {
             turn.delimiting = turn.delimiting.max(Delimiting::ContentDependent);
             Delimiter::suspect("tool", name, &text, self.context.locale)
@@ -248,39 +316,6 @@ impl<'a> Turns<'a> {
         } else {
             text
         }
-    }
-
-    /// Shortens a text to `max_tokens` tokens by replacing its middle with a note.
-    fn head_and_tail(&self, input: &ScanInput<'_>, max_tokens: usize) -> (String, ScanResult) {
-        let text = input.text;
-        let counter = self.context.counter;
-        let characters = text.chars().count();
-        // For a head of `bytes` bytes, returns where the tail starts and the note that goes between
-        // them.
-        let middle = |bytes: usize| {
-            let tail = text.ceil_char_boundary(text.len() - bytes);
-            let omitted = characters - text[..bytes].chars().count() - text[tail..].chars().count();
-            (tail, self.context.locale.omitted_middle(omitted))
-        };
-        let half = &text[..text.floor_char_boundary(text.len() / 2)];
-        let shortened = shrink_until_it_fits(|spare_tokens| {
-            let limit = max_tokens.checked_sub(spare_tokens)?;
-            let bytes = longest_prefix(half, |bytes| {
-                let (tail, marker) = middle(bytes);
-                counter
-                    .text_within(&[&text[..bytes], &marker, &text[tail..]].concat(), limit)
-                    .is_some()
-            })?;
-            let (tail, marker) = middle(bytes);
-            let mut scan_result = ScanResult::default();
-            let [head, tail] = [0..bytes, tail..text.len()].map(|shown| {
-                self.scanner.sanitize(&ScanInput { shown, ..input.clone() }, None, &mut scan_result)
-            });
-            let sent = [&*head, &marker, &*tail].concat();
-            let excess = counter.text(&sent).saturating_sub(max_tokens);
-            Some(((sent, scan_result), excess))
-        });
-        shortened.unwrap_or_else(|| (OMISSION_MARKER.to_owned(), ScanResult::default()))
     }
 }
 

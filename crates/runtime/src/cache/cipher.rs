@@ -8,10 +8,11 @@ use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 /// An AES-256-GCM key for the response to one request.
-pub(super) struct ResponseCipher(LessSafeKey);
+pub struct ResponseCipher(LessSafeKey);
 
 impl ResponseCipher {
-    pub(super) fn for_request(request: &[u8]) -> Self {
+    /// Derives the key from `request`.
+    pub fn for_request(request: &[u8]) -> Self {
         let secret = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"cuecard reply"), request);
         Self(LessSafeKey::new(
             UnboundKey::new(&AES_256_GCM, secret.as_ref()).expect("a tag is as long as a key"),
@@ -19,7 +20,7 @@ impl ResponseCipher {
     }
 
     /// Returns the ciphertext followed by its nonce, in Base64.
-    pub(super) fn encrypt(&self, text: String) -> Option<String> {
+    pub fn encrypt(&self, text: String) -> Option<String> {
         let mut nonce = [0; NONCE_LEN];
         let mut bytes = text.into_bytes();
         getrandom::fill(&mut nonce).ok()?;
@@ -30,7 +31,8 @@ impl ResponseCipher {
         Some(BASE64_STANDARD.encode(bytes))
     }
 
-    pub(super) fn decrypt(&self, encrypted: &str) -> Option<String> {
+    /// Returns the text, unless `encrypted` is damaged or belongs to another request.
+    pub fn decrypt(&self, encrypted: &str) -> Option<String> {
         let mut bytes = BASE64_STANDARD.decode(encrypted).ok()?;
         let (body, nonce) = bytes.split_last_chunk_mut()?;
         let text =
