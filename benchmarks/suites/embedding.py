@@ -44,7 +44,10 @@ def ranking_prompt(model: str | None, cache: str) -> cuecard.Prompt:
     embeddings = {"embeddings": {"local": model}} if model else {}
     engine = cuecard.Engine({"model": "gpt-5.4-mini", "cache": cache, **embeddings})
     sections = [{"from": "found", "rank_by": "question", "limit": LIMIT}]
-    return engine.build("p", inputs={"found": "chunks", "question": "text"}, sections=sections)
+    # Trusted texts are embedded without masking, as the peer embeds them.
+    types = {"found": "chunks", "question": "text"}
+    inputs = {name: {"type": kind, "trusted": True} for name, kind in types.items()}
+    return engine.build("p", inputs=inputs, sections=sections)
 
 
 def best(prompt: cuecard.Prompt, question: str, texts: list[str]) -> list[str]:
@@ -52,6 +55,11 @@ def best(prompt: cuecard.Prompt, question: str, texts: list[str]) -> list[str]:
     items = prompt.compile({"found": found, "question": question}).manifest["pieces"]
     sent = (item for item in items if item["section"] == "found" and item["status"] == "kept")
     return [texts[int(item["locator"])] for item in sent]
+
+
+def as_embedded(texts: list[str]) -> list[str]:
+    """Returns the chunks as cuecard embeds them, with the name of their source."""
+    return [f"a\n{text}\n" for text in texts]
 
 
 def cached_vectors(cache: str, texts: list[str]) -> np.ndarray:
@@ -73,11 +81,11 @@ def print_speed() -> None:
             started = time.perf_counter()
             best(prompt, "Hello", texts)
             ours = time.perf_counter() - started
-            vectors = cached_vectors(cache, texts)
+            vectors = cached_vectors(cache, as_embedded(texts))
         reference = SentenceTransformer(model, device="cpu")
         reference.encode(["The first call warms it up."])
         started = time.perf_counter()
-        expected = reference.encode(texts, normalize_embeddings=True)
+        expected = reference.encode(as_embedded(texts), normalize_embeddings=True)
         theirs = time.perf_counter() - started
         ratio = f"{format_duration(theirs)}, {theirs / ours:.1f}×"
         cosine = (vectors * expected).sum(axis=1).min()
@@ -93,7 +101,9 @@ def print_fusion() -> None:
         with tempfile.TemporaryDirectory() as cache:
             prompts = [ranking_prompt(model, cache) for model in (None, download(MULTILINGUAL))]
             keywords, both = ([best(one, text, answers) for text in questions] for one in prompts)
-            cosines = cached_vectors(cache, questions) @ cached_vectors(cache, answers).T
+            cosines = (
+                cached_vectors(cache, questions) @ cached_vectors(cache, as_embedded(answers)).T
+            )
         semantic = [[answers[n] for n in np.argsort(-row)[:LIMIT]] for row in cosines]
         shares = (
             statistics.mean(float(text in sent) for text, sent in zip(answers, found, strict=True))

@@ -57,7 +57,7 @@ def log_cases() -> Iterator[Case]:
     for log in read("logs"):
         history: list[Message] = [
             {"role": "user", "content": "What happened?"},
-            {"role": "assistant", "tool_calls": [call]},
+            {"role": "assistant", "content": None, "tool_calls": [call]},
             {"role": "tool", "tool_call_id": "a", "content": log["text"]},
         ]
         yield Case(history, LOG_TOKENS + 100, partial(share_of_kinds, log["kinds"]))
@@ -132,8 +132,9 @@ def print_quality() -> None:
 
 def print_speed() -> None:
     print_header("Job", "cuecard", "Headroom")
-    for label, cases in [("A log", list(log_cases())), ("An agent's step", list(agent_cases()))]:
-        fitters: list[Fitter] = [partial(fit, history_prompt(new_engine())), compress_with_headroom]
+    for label, cases in [("An agent's step", list(agent_cases())), ("A log", list(log_cases()))]:
+        prompt = history_prompt(new_engine())
+        fitters: list[Fitter] = [partial(fit, prompt), compress_with_headroom]
         ours, theirs = (
             median_seconds([partial(fitter, case.history, case.budget) for case in cases])
             for fitter in fitters

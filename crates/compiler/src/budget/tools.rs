@@ -50,12 +50,12 @@ impl ToolOrder {
     pub(crate) fn ranked(
         tools: &[Tool],
         scores: &[Option<f32>],
-        required: impl Fn(&str) -> Option<KeptAs>,
+        required: impl Fn(&Tool) -> Option<KeptAs>,
     ) -> Self {
         let mut order = Self { indices: Vec::new(), required: Vec::new(), is_ranked: true };
         let mut ranked = Vec::new();
         for (index, (tool, score)) in tools.iter().zip(scores).enumerate() {
-            match required(tool.name()) {
+            match required(tool) {
                 Some(reason) => {
                     order.indices.push(index);
                     order.required.push(reason);

@@ -140,7 +140,9 @@ impl Call<'_> {
         });
         let calls = histories.flat_map(|history| history.iter().flat_map(Message::tool_calls));
         let called: BTreeSet<&str> = calls.map(|call| call.name.as_str()).collect();
-        Ok(ToolOrder::ranked(&set.tools, &scores, |name| {
+        Ok(ToolOrder::ranked(&set.tools, &scores, |tool| {
+            // Looking up the names of hundreds of tools takes a tenth of the call.
+            let name = (!chosen.is_empty() || !called.is_empty()).then(|| tool.name())?;
             if chosen.contains(&name) {
                 Some(KeptAs::ToolChoice)
             } else {

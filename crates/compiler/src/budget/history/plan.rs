@@ -4,7 +4,8 @@
 //! 2. The new tool results are shortened too.
 //! 3. Old turns are dropped. With `rank_by`, the most relevant of them are recalled.
 
-use cuecard_core::Diagnostic;
+use cuecard_core::conversation::Message;
+use cuecard_core::{Diagnostic, Role};
 
 use super::groups::Place;
 use super::selection::{Candidates, Selection, Totals};
@@ -45,18 +46,15 @@ impl<'a> Candidates<'a> {
         &self,
         token_limit: TokenLimit,
     ) -> Result<Option<Selection<'a>>, Diagnostic> {
-        let (ceiling, reason) = token_limit.ceiling(Delimiting::Declared);
+        let (_, reason) = token_limit.ceiling(Delimiting::Declared);
         let whole = ResultCaps { reason, ..ResultCaps::NONE };
-        let halved = ResultCaps {
-            new: (ceiling / 2).max(self.budget / 3) / self.turns.large_new_results(),
-            ..whole
-        };
+        let reduced = ResultCaps { new: self.new_result_cap(), ..whole };
         let old = MIN_OLD_RESULT_TOKENS.max(self.budget / OLD_RESULTS_PER_BUDGET);
         let mut all = self.keep_all(whole, token_limit);
         if all.is_none() && self.turns.new_results > 0 {
-            all = self.keep_all(halved, token_limit);
+            all = self.keep_all(reduced, token_limit);
         }
-        let caps = all.as_ref().map_or(ResultCaps { old, ..halved }, |all| all.caps);
+        let caps = all.as_ref().map_or(ResultCaps { old, ..reduced }, |all| all.caps);
         let is_complete = |all: &Selection<'_>| {
             all.added.len() == self.groups.all.len()
                 && !self.query.as_ref().is_some_and(Query::has_min_score)
@@ -73,8 +71,15 @@ impl<'a> Candidates<'a> {
     pub(super) fn shortened_required(&self, ceiling: usize) -> Selection<'a> {
         let caps = ResultCaps { old: MIN_OLD_RESULT_TOKENS, new: 0, ..ResultCaps::NONE };
         let spare = ceiling.saturating_sub(self.required(Selection::new(caps)).tokens());
-        let new = (spare / 2 / self.turns.new_results.max(1)).max(MIN_NEW_RESULT_TOKENS);
+        let new = (spare / 2 / self.turns.new_results.max(1))
+            .min(self.new_result_cap())
+            .max(MIN_NEW_RESULT_TOKENS);
         self.required(Selection::new(ResultCaps { new, ..caps }))
+    }
+
+    /// Returns the cap on each new result while the other turns are chosen. Any tokens that they leave are added later.
+    fn new_result_cap(&self) -> usize {
+        (self.budget / 5 * 2 / self.turns.large_new_results()).max(MIN_NEW_RESULT_TOKENS)
     }
 
     /// Finds the highest cap on old results with which no turn is dropped for lack of tokens.
@@ -89,13 +94,24 @@ impl<'a> Candidates<'a> {
                 self.fill(&mut selection, self.groups.required..self.groups.all.len(), token_limit);
             (fits || selection.drop_reason == Reason::Limit).then_some(selection)
         };
-        if !self.has_results {
+        let seen = &self.turns.messages[..self.turns.messages.len() - self.turns.new_results];
+        let largest = seen
+            .iter()
+            .filter(|turn| turn.role == Role::Tool)
+            .map(Message::text_bytes)
+            .max()
+            .unwrap_or(0);
+        if largest <= MIN_OLD_RESULT_TOKENS {
             return with_cap(usize::MAX);
         }
         let mut best = with_cap(MIN_OLD_RESULT_TOKENS)?;
         let next_cap = |cap: &usize| {
             (*cap < usize::MAX).then(|| {
-                if *cap < self.budget { cap + cap * CAP_STEP_PERCENT / 100 } else { usize::MAX }
+                if *cap < self.budget.min(largest) {
+                    cap + cap * CAP_STEP_PERCENT / 100
+                } else {
+                    usize::MAX
+                }
             })
         };
         let all_caps: Vec<usize> =
