@@ -60,8 +60,18 @@ def test_a_large_old_result_is_cut_before_anything_else(gateway, scripted):
     [sent] = [request.body["messages"] for request in scripted.requests]
     cut = sent[5]["content"]
     assert sent[:5] + sent[6:] == turns[:5] + turns[6:]
-    assert cut.startswith("step 0:") and "left out" in cut and cut.endswith(log(2000)[-60:])
+    assert "×2000 step 0:" in cut and "left out" in cut and cut.endswith(log(2000)[-60:-1])
     assert len(cut) > 10_000
+
+
+def test_a_secret_behind_json_escapes_is_masked_whether_or_not_it_is_trimmed(gateway, scripted):
+    plain = json.dumps({"content": "caf\u00e9\n"}, indent=2)
+    for rows in (1, 9000):
+        result = json.dumps({"content": "user,password\nbob,Qw8rTy77zz\n" + "ann,\n" * rows})
+        turns = [TASK, *chat_steps(plain, result)]
+        assert send(gateway, CHAT, {"model": "openai/small", "messages": turns})[0] == 200
+        sent = scripted.requests[-1].body["messages"]
+        assert "Qw8rTy77zz" not in json.dumps(sent) and sent[2]["content"] == plain
 
 
 def test_old_turns_go_last_and_the_task_stays(gateway, scripted):
@@ -164,7 +174,7 @@ def test_outputs_of_built_in_tools_are_trimmed_and_a_late_task_stays(gateway, sc
     assert (status, sent[:3]) == (200, items[:3]) and trimmed["messages"] > 0
     call_ids = [item["call_id"] for item in sent if "call_id" in item]
     assert call_ids[::2] == call_ids[1::2] and call_ids[-1] == "c59"
-    assert sent[-1]["output"][0]["stdout"].startswith("step 0") and len(json.dumps(sent)) < 40_000
+    assert "step 0:" in sent[-1]["output"][0]["stdout"] and len(json.dumps(sent)) < 40_000
 
 
 def test_a_reminder_beside_a_tool_result_does_not_replace_the_task(gateway, scripted):

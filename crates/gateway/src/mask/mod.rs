@@ -208,7 +208,9 @@ impl Masker {
         let input =
             ScanInput { names: [visited.argument, ""], ..ScanInput::new(visited.text, channel) };
         let sanitized = sanitizer.sanitize(&input);
-        scan.size.add(TextSize::of(&sanitized.text, visited.is_content));
+        if !visited.is_repeat {
+            scan.size.add(TextSize::of(&sanitized.text, visited.is_content));
+        }
         for finding in sanitized.findings {
             let is_same = |first: &cuecard_guard::Finding| {
                 (&first.kind, first.rule, first.action)

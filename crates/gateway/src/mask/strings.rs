@@ -96,6 +96,8 @@ pub(super) struct Visited<'a> {
     pub(super) argument: &'a str,
     /// Whether the text certainly counts towards the context window.
     pub(super) is_content: bool,
+    /// Whether the text is a decoded part of one that was visited before, and so adds nothing to the request's size.
+    pub(super) is_repeat: bool,
 }
 
 /// What a visit found out about an item.
@@ -181,8 +183,11 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
                             author: place.author,
                             argument: "",
                             is_content,
+                            is_repeat: false,
                         })
                     });
+                let edited =
+                    self.escaped_strings(edited.as_deref().unwrap_or(&text), place).or(edited);
                 if let Some(edited) = edited.filter(|edited| *edited != text) {
                     self.replace(json, &json::to_text(edited));
                 }
@@ -219,7 +224,30 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
                 author: place.author,
                 argument,
                 is_content: place.may_be_content,
+                is_repeat: false,
             })
+        })
+    }
+
+    /// Edits the strings of a tool's JSON `result` as they read when decoded, since an escape can hide a character or
+    /// a line break from the guard. Returns `None` if there is no such string.
+    fn escaped_strings(&mut self, result: &str, place: Place<'_>) -> Option<String> {
+        if place.author != Author::Tool
+            || !result.trim_start().starts_with(['{', '['])
+            || !result.contains('\\')
+        {
+            return None;
+        }
+        map_scalars(result, |argument, text| {
+            let may_have_escapes = !text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+            let visited = Visited {
+                text,
+                author: place.author,
+                argument,
+                is_content: false,
+                is_repeat: true,
+            };
+            may_have_escapes.then(|| (self.edit)(visited)).flatten()
         })
     }
 
