@@ -66,9 +66,9 @@ def test_a_large_old_result_is_cut_before_anything_else(gateway, scripted):
 
 def test_a_secret_behind_json_escapes_is_masked_whether_or_not_it_is_trimmed(gateway, scripted):
     plain = json.dumps({"content": "caf\u00e9\n"}, indent=2)
-    for rows in (1, 9000):
+    for rows, first_line in ((1, ""), (9000, ""), (1, '{"page": 1}\n')):
         result = json.dumps({"content": "user,password\nbob,Qw8rTy77zz\n" + "ann,\n" * rows})
-        turns = [TASK, *chat_steps(plain, result)]
+        turns = [TASK, *chat_steps(plain, first_line + result)]
         assert send(gateway, CHAT, {"model": "openai/small", "messages": turns})[0] == 200
         sent = scripted.requests[-1].body["messages"]
         assert "Qw8rTy77zz" not in json.dumps(sent) and sent[2]["content"] == plain

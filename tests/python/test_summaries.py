@@ -19,7 +19,7 @@ def chat(count):
 @pytest.fixture
 def requests():
     """Holds the text of the requests to each model."""
-    return {"m": [], "small": []}
+    return {"m": [], "small": [], "down": []}
 
 
 @pytest.fixture
@@ -28,6 +28,8 @@ def new_prompt(tmp_path, mock_endpoint, requests):
 
     def respond(_, body):
         requests[body["model"]].append(json.dumps(body["messages"]))
+        if body["model"] == "down":
+            return "application/json", "{}"
         text = (
             f"Summary {len(requests['small'])}, card {CARD}." if body["model"] == "small" else "OK"
         )
@@ -37,8 +39,8 @@ def new_prompt(tmp_path, mock_endpoint, requests):
     settings = {
         "model": "own/m",
         "cache": str(tmp_path / "cache"),
-        "providers": {"own": {"base_url": mock_endpoint(respond)}},
-        "models": {"own/m": {"window": 1000}, "own/small": {"window": 1500}},
+        "providers": {"own": {"base_url": mock_endpoint(respond), "retries": 0}},
+        "models": {"own/m": {"window": 1000}, "own/small": {"window": 1500}, "own/down": {"window": 2500}},
     }
     summarizer = {
         "model": "own/small",
@@ -46,11 +48,12 @@ def new_prompt(tmp_path, mock_endpoint, requests):
         "sections": [{"text": "Update {{ summary }} with {{ turns }}"}],
     }
     sections = [{"from": "history", "priority": 1, "summarize": "summary.yaml"}]
-    return lambda: cuecard.Engine(settings, store=str(tmp_path / "store.db")).build(
+    return lambda **keys: cuecard.Engine(settings, store=str(tmp_path / "store.db")).build(
         "chat",
         files={"summary.yaml": summarizer},
         inputs={"history": "messages"},
         sections=sections,
+        **keys,
     )
 
 
@@ -81,3 +84,11 @@ def test_compile_uses_only_a_summary_that_is_passed(new_prompt, requests):
     requests["small"].clear()
     prompt.run(given | {"history": chat(201)})
     assert requests["small"] == [] and "They talked." in requests["m"][-1]
+
+
+def test_turns_that_only_a_fallback_drops_are_not_called_summarized(new_prompt, requests):
+    reply = new_prompt(model="own/down", fallback=["own/m"]).run({"history": chat(81)})
+    first, *others = (item for item in reply.manifest["pieces"] if item["status"] == "dropped")
+    assert first["reason"] == "summarized" and others[0]["reason"] != "summarized"
+    assert f"Day {first['count'] - 1}." in "".join(requests["small"])
+    assert f"Day {first['count']}." not in "".join(requests["small"])

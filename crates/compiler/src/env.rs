@@ -1,5 +1,6 @@
 //! Everything that the compiler needs from its caller besides the prompt and the inputs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Image, PreparedImage, Source};
@@ -83,6 +84,8 @@ pub struct Inherited {
     /// The minimum guard policy, set by the prompts that depend on this one.
     pub(crate) minimum_guard: Option<Guard>,
     pub(crate) masks: Masks,
+    /// The ID of each section whose summary this run wrote, and how many of its first turns that covers.
+    pub(crate) summary_ends: BTreeMap<Arc<str>, usize>,
 }
 
 /// A response that did not match the output format. The request ends with the response and a

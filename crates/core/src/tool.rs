@@ -1,22 +1,32 @@
 //! Tool definitions in OpenAI's format.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 /// A function that a model may call. The definition is kept exactly as its author wrote it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Tool(Value);
+pub struct Tool {
+    definition: Value,
+    /// A copy of the name, since ranking reads those of hundreds of tools on every call.
+    name: String,
+}
+
+impl Serialize for Tool {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.definition.serialize(serializer)
+    }
+}
 
 impl Tool {
     /// Returns the `function` object, which has the name, description and parameters.
     pub fn function(&self) -> &Value {
-        &self.0["function"]
+        &self.definition["function"]
     }
 
     /// Returns the fields other than `type` and `function`, which some providers read.
     pub fn extra_fields(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.0
+        self.definition
             .as_object()
             .into_iter()
             .flatten()
@@ -25,7 +35,7 @@ impl Tool {
 
     /// Returns the whole definition.
     pub fn definition(&self) -> &Value {
-        &self.0
+        &self.definition
     }
 
     /// Returns the description for the model, if there is one.
@@ -45,7 +55,7 @@ impl Tool {
 
     /// Returns the name that tool calls refer to.
     pub fn name(&self) -> &str {
-        self.function()["name"].as_str().unwrap_or_default()
+        &self.name
     }
 }
 
@@ -53,9 +63,10 @@ impl TryFrom<Value> for Tool {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let tool = Self(value);
+        let name = value["function"]["name"].as_str().unwrap_or_default().to_owned();
+        let tool = Self { definition: value, name };
         let name = tool.name();
-        if tool.0["type"] != "function" || name.is_empty() {
+        if tool.definition["type"] != "function" || name.is_empty() {
             let shape = "{type: function, function: {name, description, parameters}}";
             return Err(format!("a tool has the shape {shape}"));
         }

@@ -40,3 +40,26 @@ pub fn map_scalars(
     }
     Some(out + rest)
 }
+
+/// Calls `change` for each string of the JSON or JSON Lines in `text` that may have been written with escapes, as
+/// [`map_scalars`] does. An escape can hide a character or a line break from a scan of the whole text.
+///
+/// Returns `None` if `text` has no escape, or does not start like JSON.
+pub fn map_escaped_strings(
+    text: &str,
+    mut change: impl FnMut(&str, &str) -> Option<String>,
+) -> Option<String> {
+    if !text.trim_start().starts_with(['{', '[']) || !text.contains('\\') {
+        return None;
+    }
+    let mut change_escaped = |key: &str, value: &str| {
+        let is_plain = value.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        if is_plain { None } else { change(key, value) }
+    };
+    map_scalars(text, &mut change_escaped).or_else(|| {
+        let lines = text
+            .split('\n')
+            .map(|line| map_scalars(line, &mut change_escaped).unwrap_or_else(|| line.to_owned()));
+        Some(Vec::from_iter(lines).join("\n"))
+    })
+}

@@ -3,14 +3,14 @@
 
 use std::borrow::Cow;
 
-use cuecard_core::Tool;
+use cuecard_core::{Role, Tool};
 use cuecard_guard::{Channel, ScanInput};
 use cuecard_tokens::Counter;
 
 use super::packer::{MAX_MISSES, ManifestBuilder, SectionPacker, TokenLimit};
 use crate::emit::Draft;
 use crate::guard::{InputScanner, ScanResult};
-use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, KeptAs, Reason};
+use crate::ir::{ContextItem, ControlTokenEscaper, Delimiting, KeptAs, Locale, Reason};
 
 /// Adds tool definitions to the request until the budget or the section's `limit` is reached.
 pub(crate) struct ToolPacker<'a> {
@@ -30,6 +30,8 @@ pub(crate) struct ToolPacker<'a> {
     /// The number of consecutive tools that did not fit.
     misses: usize,
     drop_reason: Reason,
+    /// The note that no tool reaches `min_score`, with its tokens, if it is sent.
+    note: Option<(&'static str, usize)>,
 }
 
 /// The order in which a section's tools are tried.
@@ -39,20 +41,33 @@ pub(crate) struct ToolOrder {
     /// Why each of the first tools is required.
     required: Vec<KeptAs>,
     is_ranked: bool,
+    /// What to tell the model if no tool may be sent.
+    empty_note: Option<&'static str>,
 }
 
 impl ToolOrder {
     fn given(count: usize) -> Self {
-        Self { indices: (0..count).collect(), required: Vec::new(), is_ranked: false }
+        Self {
+            indices: (0..count).collect(),
+            required: Vec::new(),
+            is_ranked: false,
+            empty_note: None,
+        }
     }
 
     /// Orders `tools` by their `scores`. `required` says why a tool must be sent, if it must.
     pub(crate) fn ranked(
         tools: &[Tool],
         scores: &[Option<f32>],
+        locale: Locale,
         required: impl Fn(&Tool) -> Option<KeptAs>,
     ) -> Self {
-        let mut order = Self { indices: Vec::new(), required: Vec::new(), is_ranked: true };
+        let mut order = Self {
+            indices: Vec::new(),
+            required: Vec::new(),
+            is_ranked: true,
+            empty_note: Some(locale.no_relevant_tools()),
+        };
         let mut ranked = Vec::new();
         for (index, (tool, score)) in tools.iter().zip(scores).enumerate() {
             match required(tool) {
@@ -98,6 +113,7 @@ impl<'a> ToolPacker<'a> {
             next: 0,
             misses: 0,
             drop_reason: Reason::Budget,
+            note: None,
         }
     }
 
@@ -149,6 +165,13 @@ impl SectionPacker for ToolPacker<'_> {
     }
 
     fn add_next(&mut self, token_limit: TokenLimit) -> bool {
+        if self.order.indices.is_empty() && !self.tools.is_empty() {
+            // The note may need a system message of its own.
+            let tokens = |note| self.counter.text(note) + self.counter.framing_tokens(Role::System);
+            let note = self.order.empty_note.map(|note| (note, tokens(note)));
+            self.note =
+                note.filter(|(_, tokens)| *tokens <= token_limit.ceiling(Delimiting::None).0);
+        }
         let Some(&index) = self.order.indices.get(self.next) else { return false };
         if self.included.len() >= self.limit.max(self.order.required.len()) {
             self.drop_reason = Reason::Limit;
@@ -169,12 +192,15 @@ impl SectionPacker for ToolPacker<'_> {
     }
 
     fn remove_last(&mut self) -> bool {
-        self.included.len() > self.pinned && self.included.pop().is_some()
+        self.note.take().is_some()
+            || (self.included.len() > self.pinned && self.included.pop().is_some())
     }
 
     fn tokens(&self) -> Option<usize> {
         let tools: usize = self.included.iter().map(|included| included.tokens).sum();
-        (!self.included.is_empty()).then(|| tools + self.counter.tools_overhead())
+        (!self.included.is_empty())
+            .then(|| tools + self.counter.tools_overhead())
+            .or(self.note.map(|(_, tokens)| tokens))
     }
 
     fn delimiting(&self) -> Delimiting {
@@ -183,10 +209,15 @@ impl SectionPacker for ToolPacker<'_> {
 
     fn write(&self, draft: &mut Draft) {
         draft.tools.extend(self.sent().map(|included| Tool::clone(&included.tool)));
+        draft.system_notes.extend(self.note.map(|(note, _)| note));
+    }
+
+    fn has_cacheable_end(&self) -> bool {
+        !self.included.is_empty()
     }
 
     fn report(&self, builder: &mut ManifestBuilder) {
-        let ToolOrder { indices, required, is_ranked } = &self.order;
+        let ToolOrder { indices, required, is_ranked, .. } = &self.order;
         let mut positions = vec![None; self.tools.len()];
         for (position, &index) in indices.iter().enumerate() {
             positions[index] = Some(position);
@@ -207,6 +238,10 @@ impl SectionPacker for ToolPacker<'_> {
                 (_, Some(_)) => builder.items.push(item.dropped(self.drop_reason, 1)),
                 (_, None) => builder.items.push(item.dropped(Reason::MinScore, 1)),
             }
+        }
+        if let Some((_, tokens)) = self.note {
+            let item = ContextItem { is_derived: true, ..self.item.at("notes") };
+            builder.items.push(item.sent(tokens, None));
         }
     }
 }

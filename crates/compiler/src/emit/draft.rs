@@ -13,6 +13,8 @@ use crate::load::Cache;
 pub(crate) struct Draft {
     slots: Vec<Slot>,
     pub(crate) tools: Vec<Tool>,
+    /// Notes from sections that have no message of their own. They end the system message.
+    pub(crate) system_notes: Vec<&'static str>,
     breakpoints: Vec<CacheBreakpoint>,
 }
 
@@ -120,7 +122,8 @@ impl Draft {
 
     /// Inserts the built-in text. Call this after every section has been written.
     pub(crate) fn add_built_in_text(&mut self, built_in: &BuiltInText<'_>) {
-        if !built_in.system.is_empty() && !self.has_system_text() {
+        let needs_system_message = !built_in.system.is_empty() || !self.system_notes.is_empty();
+        if needs_system_message && !self.has_system_text() {
             self.insert(0, Role::System);
         }
         if self.has_system_text() {
@@ -137,7 +140,9 @@ impl Draft {
             for breakpoint in at_end {
                 breakpoint.position = after;
             }
-            if let Some(text) = built_in.system_if_any {
+            for text in
+                built_in.system_if_any.into_iter().chain(std::mem::take(&mut self.system_notes))
+            {
                 self.append(0, built_in.separator, text);
             }
         } else if let Some(prefix) = built_in.system_if_any {
@@ -188,7 +193,7 @@ impl Draft {
         counter: &Counter<'_>,
         variables: Option<&Map<String, Value>>,
     ) -> Packed {
-        let Self { slots, tools, breakpoints } = self;
+        let Self { slots, tools, breakpoints, .. } = self;
         let mut messages = Vec::<Message>::with_capacity(slots.len());
         let mut known_tokens = Vec::with_capacity(slots.len());
         for slot in slots {

@@ -11,7 +11,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Error};
-use cuecard_guard::{Action, Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_scalars};
+use cuecard_guard::{
+    Action, Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_escaped_strings,
+    map_scalars,
+};
 use serde_json::{Map, Value};
 
 pub(crate) use self::budget_context::BudgetContext;
@@ -257,13 +260,7 @@ impl InputScanner<'_> {
         scan_result: &mut ScanResult,
     ) -> String {
         let text = self.sanitize(scan_input, None, scan_result);
-        if !text.contains('\\') || !text.trim_start().starts_with(['{', '[']) {
-            return text.into_owned();
-        }
-        let mut scalar = |key: &str, value: &str| {
-            if value.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-                return None;
-            }
+        let scalar = |key: &str, value: &str| {
             let decoded = ScanInput {
                 names: [key, ""],
                 is_history: scan_input.is_history,
@@ -278,12 +275,7 @@ impl InputScanner<'_> {
             }
             (sanitized != value).then(|| sanitized.into_owned())
         };
-        map_scalars(&text, &mut scalar).unwrap_or_else(|| {
-            let lines = text
-                .split('\n')
-                .map(|line| map_scalars(line, &mut scalar).unwrap_or_else(|| line.to_owned()));
-            Vec::from_iter(lines).join("\n")
-        })
+        map_escaped_strings(&text, scalar).unwrap_or_else(|| text.into_owned())
     }
 
     /// Sanitizes `json` and keeps it valid. Suspect text is wrapped in delimiter tags inside its

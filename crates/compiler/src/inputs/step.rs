@@ -67,7 +67,7 @@ impl Step {
                 None => local,
             });
         }
-        Inherited { minimum_guard, masks: outer.masks.clone() }
+        Inherited { minimum_guard, masks: outer.masks.clone(), ..Inherited::default() }
     }
 
     /// Returns whether `other` would send the same request, so that one response can serve both.

@@ -211,6 +211,14 @@ impl Locale {
         )
     }
 
+    /// Returns the note for a list of tools in which none reaches `min_score`.
+    pub(crate) fn no_relevant_tools(self) -> &'static str {
+        self.pick(
+            "(No relevant tool was found for this request.)",
+            "（没有找到与此请求相关的工具。）",
+        )
+    }
+
     /// Returns the notes before, between and after the turns that were recalled by relevance.
     pub(crate) fn recall_notes(self) -> [&'static str; 3] {
         self.pick(

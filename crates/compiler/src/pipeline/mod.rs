@@ -28,6 +28,11 @@ impl Inherited {
     pub fn add(&mut self, earlier: &Compiled) {
         self.masks.inherit(&earlier.masks);
     }
+
+    /// Records that the summary of `summarizer` covers the first `turns` of its history, and no others.
+    pub fn set_summarized(&mut self, summarizer: &Summarizer, turns: usize) {
+        self.summary_ends.insert(summarizer.section.clone(), turns);
+    }
 }
 
 /// A request that fits its token budget, together with its manifest.

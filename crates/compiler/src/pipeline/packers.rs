@@ -94,6 +94,11 @@ impl Call<'_> {
                         .summary
                         .as_ref()
                         .and_then(|summary| self.given_text(summary.input)),
+                    summary_end: self
+                        .context
+                        .inherited
+                        .and_then(|run| run.summary_ends.get(&plan.id).copied())
+                        .unwrap_or(usize::MAX),
                 };
                 Box::new(HistoryPacker::new(plan, history, budget_context, messages, options, item))
             }
@@ -140,9 +145,8 @@ impl Call<'_> {
         });
         let calls = histories.flat_map(|history| history.iter().flat_map(Message::tool_calls));
         let called: BTreeSet<&str> = calls.map(|call| call.name.as_str()).collect();
-        Ok(ToolOrder::ranked(&set.tools, &scores, |tool| {
-            // Looking up the names of hundreds of tools takes a tenth of the call.
-            let name = (!chosen.is_empty() || !called.is_empty()).then(|| tool.name())?;
+        Ok(ToolOrder::ranked(&set.tools, &scores, self.prompt.locale, |tool| {
+            let name = tool.name();
             if chosen.contains(&name) {
                 Some(KeptAs::ToolChoice)
             } else {

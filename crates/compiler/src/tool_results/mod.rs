@@ -38,6 +38,11 @@ pub fn shorten_tool_result(
     if counter.text_within(result, limit).is_some() {
         return Shortened { text: result.to_owned(), omitted: Vec::new() };
     }
+    let only_marker =
+        || Shortened { text: OMISSION_MARKER.to_owned(), omitted: vec!["document".to_owned()] };
+    if limit == 0 {
+        return only_marker();
+    }
     let task = Task::new(task);
     let counter = &counter.without_cache();
     // The parts of a text are counted separately, so the whole may exceed their sum.
@@ -49,10 +54,7 @@ pub fn shorten_tool_result(
         let excess = counter.text(&shortened.text).saturating_sub(limit);
         Some((shortened, excess))
     });
-    shortened.unwrap_or_else(|| Shortened {
-        text: OMISSION_MARKER.to_owned(),
-        omitted: vec!["document".to_owned()],
-    })
+    shortened.unwrap_or_else(only_marker)
 }
 
 /// Shortens a `result` that is not JSON.

@@ -150,6 +150,26 @@ fn min_score_leaves_a_large_window_unfilled() {
 }
 
 #[test]
+fn the_model_is_told_when_no_tool_is_relevant() {
+    let prompt = prompt(
+        "inputs: {tools: tools, q: text}\nsections: [{from: tools, rank_by: q, min_score: 0.5}, {text: '{{ q }}'}]",
+    );
+    let tools = json!([{"type": "function", "function": {"name": "refund"}}]);
+    let sent = |question: &str| {
+        text(
+            &compile(
+                &prompt,
+                &Inputs::new().set("tools", tools.clone()).set("q", question),
+                &with_budget(900),
+            )
+            .unwrap(),
+        )
+    };
+    assert!(sent("volcano").contains("No relevant tool was found"));
+    assert!(!sent("refund").contains("No relevant tool"));
+}
+
+#[test]
 fn tools_are_chosen_by_relevance_and_sent_in_their_given_order() {
     let tool = |(name, description)| json!({"type": "function", "function": {"name": name, "description": description, "parameters": {"type": "object"}}});
     let tools: Value = [

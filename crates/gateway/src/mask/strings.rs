@@ -4,7 +4,7 @@
 
 use cuecard_api::invalid_request;
 use cuecard_core::Diagnostic;
-use cuecard_guard::map_scalars;
+use cuecard_guard::{map_escaped_strings, map_scalars};
 
 use crate::json::{self, Fields, MAX_DEPTH};
 use crate::translate::carrier;
@@ -229,25 +229,19 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
         })
     }
 
-    /// Edits the strings of a tool's JSON `result` as they read when decoded, since an escape can hide a character or
-    /// a line break from the guard. Returns `None` if there is no such string.
+    /// Edits the strings of a tool's JSON `result` as they read when decoded. Returns `None` if there is no need to.
     fn escaped_strings(&mut self, result: &str, place: Place<'_>) -> Option<String> {
-        if place.author != Author::Tool
-            || !result.trim_start().starts_with(['{', '['])
-            || !result.contains('\\')
-        {
+        if place.author != Author::Tool {
             return None;
         }
-        map_scalars(result, |argument, text| {
-            let may_have_escapes = !text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-            let visited = Visited {
+        map_escaped_strings(result, |argument, text| {
+            (self.edit)(Visited {
                 text,
                 author: place.author,
                 argument,
                 is_content: false,
                 is_repeat: true,
-            };
-            may_have_escapes.then(|| (self.edit)(visited)).flatten()
+            })
         })
     }
 

@@ -60,6 +60,7 @@ impl Run<'_> {
                 let mut inherited = run.inherited.cloned().unwrap_or_default();
                 let turns = &summarizer.history(self.inputs)?[..end];
                 let summary = run.summarize(summarizer, turns, &mut inherited, state).await?;
+                inherited.set_summarized(summarizer, end);
                 added = Some((
                     run.inputs.clone().set(&*summarizer.step.input.name, summary),
                     inherited,

@@ -47,6 +47,8 @@ pub(crate) struct HistoryOptions<'a> {
     pub(crate) environment: &'a dyn Environment,
     /// The name and the value of the input with the summary, if the call has one.
     pub(crate) summary: Option<(Arc<str>, &'a str)>,
+    /// How many of the first turns the summary covers. A caller's summary is taken to cover all that are dropped.
+    pub(crate) summary_end: usize,
 }
 
 /// Adds the turns of a history to the request.
@@ -110,6 +112,7 @@ impl<'a> HistoryPacker<'a> {
             environment: options.environment,
             is_summarized: history.summary.is_some(),
             summary,
+            summary_end: options.summary_end,
         };
         Self {
             selection: Selection::new(ResultCaps::NONE),

@@ -82,7 +82,14 @@ fn drop_reasons(candidates: &Candidates<'_>, selection: &Selection<'_>) -> Vec<O
         by_group[group] = Some(Reason::MinScore);
     }
     if candidates.summary.is_some() && selection.notes.is_some() {
-        by_group.fill(Some(Reason::Summarized));
+        // A retry with a smaller budget may drop more turns than the summary was written for.
+        for (reason, _) in by_group
+            .iter_mut()
+            .zip(groups)
+            .filter(|(_, group)| group.turns.end <= candidates.summary_end)
+        {
+            *reason = Some(Reason::Summarized);
+        }
     }
     for added in &selection.added {
         by_group[added.group] = None;

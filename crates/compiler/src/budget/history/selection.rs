@@ -25,6 +25,7 @@ pub(super) struct Candidates<'a> {
     /// Whether the section has `summarize`.
     pub(super) is_summarized: bool,
     pub(super) summary: Option<GivenSummary>,
+    pub(super) summary_end: usize,
 }
 
 /// The combined size of some groups.
