@@ -6,6 +6,7 @@ import sys
 
 from data.jobs import WORK_DIR
 from suites import (
+    agents,
     compiling,
     console,
     counting,
@@ -51,6 +52,7 @@ DEFAULT_SUITES = {
     "embedding": lambda: run_in("torch", "embedding"),
     "guarding": guarding.main,
     "running": running.main,
+    "agents": agents.main,
     "storing": storing.main,
     "evaluating": evaluating.main,
     "serving": serving.main,

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from function_provider import FunctionProvider
 from mock_provider import MockProvider
 from scripted_provider import ScriptedProvider
 from server_process import BINARY, ServerProcess
@@ -38,6 +39,16 @@ def project(tmp_path, provider):
 @pytest.fixture
 def server(project):
     with ServerProcess(project) as running:
+        yield running
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """Yields a provider whose responses a test chooses, with its project as the directory."""
+    with FunctionProvider() as running:
+        (tmp_path / "cuecard.yaml").write_text(json.dumps(running.settings))
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("CUECARD_CACHE", str(tmp_path / "cache"))
         yield running
 
 

@@ -4,6 +4,7 @@ import hashlib
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from report.tables import format_duration, print_header, print_row
 
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
 MODELS = {"all-MiniLM-L6-v2": 200, MULTILINGUAL: 200, "all-mpnet-base-v2": 40}
+# cuecard embeds a longer text in several windows, and the reference only its start.
+WINDOW_BYTES = 500
 LIMIT = 3
 
 
@@ -54,12 +57,7 @@ def best(prompt: cuecard.Prompt, question: str, texts: list[str]) -> list[str]:
     found = [{"text": text, "source": "a", "locator": str(n)} for n, text in enumerate(texts)]
     items = prompt.compile({"found": found, "question": question}).manifest["pieces"]
     sent = (item for item in items if item["section"] == "found" and item["status"] == "kept")
-    return [texts[int(item["locator"])] for item in sent]
-
-
-def as_embedded(texts: list[str]) -> list[str]:
-    """Returns the chunks as cuecard embeds them, with the name of their source."""
-    return [f"a\n{text}\n" for text in texts]
+    return [texts[int(str(item["locator"]))] for item in sent]
 
 
 def cached_vectors(cache: str, texts: list[str]) -> np.ndarray:
@@ -74,18 +72,18 @@ def print_speed() -> None:
     mixed = [text for both in zip(*pairs, strict=True) for pair in both for text in pair]
     for name, count in MODELS.items():
         model = download(name)
-        texts = list(dict.fromkeys(mixed))[:count]
+        texts = [text for text in dict.fromkeys(mixed) if len(text.encode()) < WINDOW_BYTES][:count]
         with tempfile.TemporaryDirectory() as cache:
             prompt = ranking_prompt(model, cache)
             best(prompt, "Hello", ["The first call loads the model."])
             started = time.perf_counter()
             best(prompt, "Hello", texts)
             ours = time.perf_counter() - started
-            vectors = cached_vectors(cache, as_embedded(texts))
+            vectors = cached_vectors(cache, [f"{text}\n" for text in texts])
         reference = SentenceTransformer(model, device="cpu")
         reference.encode(["The first call warms it up."])
         started = time.perf_counter()
-        expected = reference.encode(as_embedded(texts), normalize_embeddings=True)
+        expected = reference.encode(texts, normalize_embeddings=True)
         theirs = time.perf_counter() - started
         ratio = f"{format_duration(theirs)}, {theirs / ours:.1f}×"
         cosine = (vectors * expected).sum(axis=1).min()
@@ -94,6 +92,7 @@ def print_speed() -> None:
 
 def print_fusion() -> None:
     print_header("Questions", "Paragraphs", "Keywords", "Embeddings", "Both")
+    reference = SentenceTransformer(download(MULTILINGUAL), device="cpu")
     for asked_in, answered_in in [("en-US", "en-US"), ("zh-CN", "zh-CN"), ("zh-CN", "en-US")]:
         questions, answers = map(
             list, zip(*questions_and_answers(asked_in, answered_in), strict=True)
@@ -101,9 +100,8 @@ def print_fusion() -> None:
         with tempfile.TemporaryDirectory() as cache:
             prompts = [ranking_prompt(model, cache) for model in (None, download(MULTILINGUAL))]
             keywords, both = ([best(one, text, answers) for text in questions] for one in prompts)
-            cosines = (
-                cached_vectors(cache, questions) @ cached_vectors(cache, as_embedded(answers)).T
-            )
+        encode = partial(reference.encode, normalize_embeddings=True)
+        cosines = encode(questions) @ encode(answers).T
         semantic = [[answers[n] for n in np.argsort(-row)[:LIMIT]] for row in cosines]
         shares = (
             statistics.mean(float(text in sent) for text, sent in zip(answers, found, strict=True))

@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from . import _lifetime, _native
-from ._background import Stream
+from ._batch import Batch, BatchEntry
 from ._engine import Count, Engine
 from ._errors import (
     BudgetError,
@@ -32,8 +32,10 @@ from ._errors import (
     ReplyError,
     StoreError,
 )
-from ._prompt import Prompt
+from ._prompt import Prompt, RunOptions
 from ._results import Compiled, EvalRun, Reply
+from ._runs import Stream
+from ._tools import ToolCall
 from ._values import Embedder, File, FileLike, Json, Options, StrPath
 
 if sys.version_info >= (3, 11):
@@ -41,7 +43,12 @@ if sys.version_info >= (3, 11):
 elif TYPE_CHECKING:
     from typing_extensions import Unpack
 
+if TYPE_CHECKING:
+    from . import types
+
 __all__ = [
+    "Batch",
+    "BatchEntry",
     "BudgetError",
     "Compiled",
     "Count",
@@ -61,8 +68,10 @@ __all__ = [
     "RefusedError",
     "Reply",
     "ReplyError",
+    "RunOptions",
     "StoreError",
     "Stream",
+    "ToolCall",
     "build",
     "cosine",
     "count",
@@ -102,12 +111,14 @@ def count(
     return _engine_in(os.getcwd()).count(text, file=file, **options)
 
 
-def inspect(file: FileLike, *, model: str | None = None) -> Json:
+def inspect(file: FileLike, *, model: str | None = None) -> types.Inspection:
     """Returns a file's chunks and, given a model, how the file would be sent to it."""
     return _engine_in(os.getcwd()).inspect(file, model=model)
 
 
-def scan(text: str | None = None, *, file: FileLike | None = None, document: bool = False) -> Json:
+def scan(
+    text: str | None = None, *, file: FileLike | None = None, document: bool = False
+) -> types.Scan:
     """Scans a text or file for prompt injection and sensitive data. Offsets are UTF-8 bytes."""
     return _engine_in(os.getcwd()).scan(text, file=file, document=document)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
-from . import _background, _lifetime, _native, _values
+from . import _lifetime, _native, _values
 from ._errors import CuecardWarning
 from ._prompt import Prompt
 from ._results import EvalRun
@@ -20,6 +21,9 @@ if sys.version_info >= (3, 11):
     from typing import Unpack
 elif TYPE_CHECKING:
     from typing_extensions import Unpack
+
+if TYPE_CHECKING:
+    from . import types
 
 
 class Count(NamedTuple):
@@ -79,10 +83,11 @@ class Engine:
         author = present.pop("author", None)
         return self._native.perform(operation, present, {**options, "_author": author})
 
-    def _perform(self, operation: str, /, **arguments: object) -> Json:
-        return dict(json.loads(self._perform_raw(operation, {}, arguments)))
+    def _perform(self, operation: str, /, **arguments: object) -> Any:  # noqa: ANN401
+        """Returns an operation's JSON, whose type each public method declares."""
+        return json.loads(self._perform_raw(operation, {}, arguments))
 
-    def _paginate(self, operation: str, key: str, /, **arguments: object) -> Iterator[Json]:
+    def _paginate(self, operation: str, key: str, /, **arguments: object) -> Iterator[Any]:
         """Yields the items under `key` from every page of a list operation."""
         page: Json = {"next": None}
         while True:
@@ -131,13 +136,13 @@ class Engine:
         arguments = {"text": text, "file": _optional_file(file), "model": options.get("model")}
         return Count(**json.loads(self._perform_raw("count", options, arguments)))
 
-    def inspect(self, file: FileLike, *, model: str | None = None) -> Json:
+    def inspect(self, file: FileLike, *, model: str | None = None) -> types.Inspection:
         """Returns a file's chunks and, given a model, how the file would be sent to it."""
         return self._perform("inspect", file=_optional_file(file), model=model)
 
     def scan(
         self, text: str | None = None, *, file: FileLike | None = None, document: bool = False
-    ) -> Json:
+    ) -> types.Scan:
         """Scans a text or file for prompt injection and sensitive data. Offsets are UTF-8 bytes."""
         return self._perform("scan", text=text, file=_optional_file(file), document=document)
 
@@ -170,7 +175,7 @@ class Engine:
         message: str | None = None,
         author: str | None = None,
         override: str | None = None,
-    ) -> Json:
+    ) -> types.LabelChange:
         """Points a label at `name@version`.
 
         With `expect`, it raises unless the label points at that version now. Pass `"none"` to
@@ -196,7 +201,7 @@ class Engine:
         expect: str | None = None,
         message: str | None = None,
         author: str | None = None,
-    ) -> Json:
+    ) -> types.LabelChange:
         """Points a label back at its previous version.
 
         With `expect`, it raises unless the label points at that version now, so a retry is safe.
@@ -213,36 +218,36 @@ class Engine:
         message: str | None = None,
         author: str | None = None,
         override: str | None = None,
-    ) -> Json:
+    ) -> types.LabelChange:
         return self._perform(
             "unlabel", name=name, label=label, message=message, author=author, override=override
         )
 
     def deprecate(
         self, reference: str, *, message: str | None = None, author: str | None = None
-    ) -> Json:
+    ) -> types.Version:
         return self._perform("deprecate", prompt=reference, message=message, author=author)
 
     def archive(
         self, reference: str, *, message: str | None = None, author: str | None = None
-    ) -> Json:
+    ) -> types.Version:
         return self._perform("archive", prompt=reference, message=message, author=author)
 
-    def prompts(self) -> list[Json]:
+    def prompts(self) -> list[types.PromptSummary]:
         return list(self._paginate("prompts", "prompts"))
 
-    def versions(self, name: str) -> list[Json]:
+    def versions(self, name: str) -> list[types.Version]:
         """Lists a prompt's versions, newest first."""
         return list(self._paginate("versions", "versions", name=name))
 
-    def show(self, reference: str) -> Json:
+    def show(self, reference: str) -> types.VersionWithFiles:
         return self._perform("show", prompt=reference)
 
-    def log(self, name: str | None = None) -> list[Json]:
+    def log(self, name: str | None = None) -> list[types.Event]:
         """Returns the audit log of who changed what, when and why, newest first."""
         return list(self._paginate("log", "events", name=name))
 
-    def diff(self, old: StrPath, new: StrPath, *, model: str | None = None) -> Json:
+    def diff(self, old: StrPath, new: StrPath, *, model: str | None = None) -> types.Diff:
         return self._perform("diff", old=old, new=new, model=model)
 
     def export_store(self, path: StrPath) -> int:
@@ -270,25 +275,27 @@ class Engine:
         override: str | None = None,
         message: str | None = None,
         author: str | None = None,
-    ) -> Json:
+    ) -> types.Report:
         """Starts an A/B test. `arms` maps variant names to prompts, with the control first."""
         arguments = {name: value for name, value in locals().items() if name != "self"}
         return self._perform("create_experiment", **arguments)
 
-    def assign(self, id: str, unit: str | int) -> Json:
+    def assign(self, id: str, unit: str | int) -> types.Assignment:
         return self._perform("assign", id=id, unit=str(unit))
 
-    def record(self, id: str, unit: str | int, value: float, *, key: str | None = None) -> Json:
+    def record(
+        self, id: str, unit: str | int, value: float, *, key: str | None = None
+    ) -> types.ObservationCounts:
         """Records feedback for one user, session or account in an A/B test."""
         return self._perform("record", id=id, unit=str(unit), value=float(value), key=key)
 
-    def record_file(self, id: str, file: FileLike) -> Json:
+    def record_file(self, id: str, file: FileLike) -> types.ObservationCounts:
         return self._perform("record", id=id, file=_optional_file(file))
 
-    def report(self, id: str) -> Json:
+    def report(self, id: str) -> types.Report:
         return self._perform("report", id=id)
 
-    def experiments(self) -> list[Json]:
+    def experiments(self) -> list[types.Report]:
         return list(self._paginate("experiments", "experiments"))
 
     def stop(
@@ -299,7 +306,7 @@ class Engine:
         message: str | None = None,
         author: str | None = None,
         override: str | None = None,
-    ) -> Json:
+    ) -> types.StoppedExperiment:
         return self._perform(
             "stop", id=id, promote=promote, message=message, author=author, override=override
         )
@@ -312,12 +319,12 @@ class Engine:
         unit: str | int | None = None,
         metric: str | None = None,
         key: str | None = None,
-    ) -> Json:
+    ) -> types.FeedbackReceipt:
         """Records feedback for a call, given its `Reply.id`, or for a `unit` if `call` is None.
 
         Issues a `CuecardWarning` if an A/B test on the call's prompt does not count the value.
         """
-        receipt = self._perform(
+        receipt: types.FeedbackReceipt = self._perform(
             "feedback",
             call=call,
             unit=None if unit is None else str(unit),
@@ -330,11 +337,13 @@ class Engine:
                 warnings.warn(warning["message"], CuecardWarning, stacklevel=2)
         return receipt
 
-    def calls(self, prompt: str | None = None, *, unit: str | None = None) -> Iterator[Json]:
+    def calls(
+        self, prompt: str | None = None, *, unit: str | None = None
+    ) -> Iterator[types.CallSummary]:
         """Iterates over the recorded calls, newest first."""
         return self._paginate("calls", "calls", prompt=prompt, unit=unit)
 
-    def call(self, id: str) -> Json:
+    def call(self, id: str) -> types.CallRecord:
         return self._perform("call", id=id)
 
     def evaluate(
@@ -378,7 +387,7 @@ class Engine:
             self._perform_raw("evaluate", {**options, **objects.native_options}, arguments)
         )
 
-    def evals(self) -> Iterator[Json]:
+    def evals(self) -> Iterator[types.RunSummary]:
         """Iterates over the stored evaluation runs, newest first and without their cases."""
         return self._paginate("evals", "evals")
 
@@ -401,7 +410,7 @@ class Engine:
         examples: int | None = None,
         seed: int | None = None,
         **options: Unpack[Options],
-    ) -> Json:
+    ) -> types.Optimized:
         """Searches for a prompt that passes more cases of `suite`, and writes it to `output`."""
         objects = _EvalObjects(functions)
         plan = {
@@ -426,7 +435,7 @@ class Engine:
             "rewriter": rewriter,
         }
         result = self._perform_raw("optimize", {**options, **objects.native_options}, arguments)
-        return dict(json.loads(result))
+        return json.loads(result)
 
 
 def _optional_file(file: FileLike | None) -> Json | None:
@@ -435,6 +444,16 @@ def _optional_file(file: FileLike | None) -> Json | None:
 
 def _as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def _as_sync(check: Callable[[Json], object]) -> Callable[[Json], object]:
+    """Wraps `check` to await it if it is async. It runs on an engine thread with no event loop."""
+
+    def call(case: Json) -> object:
+        result = check(case)
+        return asyncio.run(result) if asyncio.iscoroutine(result) else result
+
+    return call
 
 
 class _EvalObjects:
@@ -446,7 +465,7 @@ class _EvalObjects:
 
     @property
     def native_options(self) -> dict[str, object]:
-        checks = {name: _background.as_sync(function) for name, function in self.functions.items()}
+        checks = {name: _as_sync(function) for name, function in self.functions.items()}
         return {"_functions": checks, "_loaded": self.prompts}
 
     def prompt(self, prompt: StrPath | Prompt) -> str:

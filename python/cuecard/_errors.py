@@ -1,8 +1,14 @@
 """The exceptions that cuecard raises."""
 
+from __future__ import annotations
+
 import json
+from typing import TYPE_CHECKING
 
 from ._values import Json
+
+if TYPE_CHECKING:
+    from .types import Diagnostic
 
 
 class CuecardError(Exception):
@@ -14,7 +20,9 @@ class CuecardError(Exception):
         self.code: str = report["error"]["code"]
         self.message: str = report["error"]["message"]
         self.hint: str | None = report["error"]["hint"]
-        self.diagnostics: list[Json] = report["diagnostics"]
+        self.diagnostics: list[Diagnostic] = report["diagnostics"]
+        self.messages: list[Json] = report.get("messages", [])
+        """The tool calls and results that a tool loop had completed."""
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -25,7 +33,7 @@ class RefusedError(CuecardError, ValueError):
 
 
 class BudgetError(RefusedError):
-    """The required content does not fit the context window."""
+    """The required content does not fit the context window, or a tool loop reached a limit."""
 
 
 class GuardError(RefusedError):

@@ -1,16 +1,17 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, final
 
-from ._values import Json, StrPath
+from ._values import File, Json, StrPath
 
 __all__ = [
     "BoundPrompt",
     "CallResult",
-    "Cancel",
     "Engine",
     "LoadedInputs",
+    "PendingCall",
     "Prompt",
+    "Task",
     "after_fork",
     "before_fork",
     "command",
@@ -27,7 +28,19 @@ class BoundPrompt: ...
 class LoadedInputs: ...
 
 @final
-class Cancel:
+class PendingCall:
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def arguments(self) -> str: ...
+    def answer(self, is_ok: bool, text: str | None) -> None: ...
+
+@final
+class Task:
+    def wait(self) -> list[tuple[str, Any]]: ...
+    def poll(self, wake: Callable[[], object]) -> list[tuple[str, Any]]: ...
     def cancel(self) -> None: ...
 
 @final
@@ -61,14 +74,24 @@ class Engine:
         options: Mapping[str, object],
         allow_split: bool,
     ) -> list[CallResult]: ...
-    def run(
+    def start(
         self,
         prompt: Prompt,
         bound: BoundPrompt | None,
         inputs: Json | LoadedInputs,
         options: Mapping[str, object],
         allow_split: bool,
-    ) -> list[CallResult]: ...
+        is_streamed: bool,
+    ) -> Task: ...
+    def batch(
+        self,
+        prompt: Prompt,
+        bound: BoundPrompt | None,
+        inputs: Json | LoadedInputs,
+        options: Mapping[str, object],
+        rows: StrPath | File,
+        arguments: Json,
+    ) -> str: ...
     def perform(self, name: str, arguments: Json, options: Mapping[str, object]) -> str: ...
     def count(self, text: str, options: Mapping[str, object]) -> tuple[int, bool]: ...
     def export_file(self, path: StrPath) -> int: ...

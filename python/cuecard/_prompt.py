@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from . import _background, _native, _values
+from . import _native, _values
+from ._batch import Batch, Rows, run_batch
 from ._errors import CuecardWarning
 from ._results import Compiled, Reply
+from ._runs import Run, Stream
+from ._schemas import OutputType
+from ._tools import Approver, Toolbox
 from ._values import Json, Options, StrPath
 
 if sys.version_info >= (3, 11):
@@ -24,6 +29,30 @@ if TYPE_CHECKING:
 
 Inputs = Mapping[str, Any] | StrPath | None
 """Input values by name, or the path of a YAML or JSON file that holds them."""
+
+
+_CallArguments = tuple[
+    _native.Prompt, _native.BoundPrompt | None, Json | _native.LoadedInputs, Mapping[str, object]
+]
+
+T = TypeVar("T")
+
+
+class RunOptions(Options, total=False):
+    """The options for one run."""
+
+    unit: str | int | None
+    """The ID of the user or account, which chooses the variant in an A/B test."""
+    tools: Sequence[Callable[..., object]]
+    """The plain or async functions that the model may call."""
+    max_steps: int
+    """The most responses in a tool loop. Default: 20."""
+    max_cost: float
+    """The cost in US dollars after which a tool loop sends no further request."""
+    approve: Approver
+    """A function that allows or denies each tool call."""
+    concurrency: int
+    """How many requests of a split are in flight at once. Default: 4."""
 
 
 class Prompt:
@@ -84,19 +113,14 @@ class Prompt:
         self._bound = [(prompt, bound), *self._bound[:50]]
         return bound
 
-    def _call(
-        self,
-        method: Callable[..., list[_native.CallResult]],
-        inputs: Inputs,
-        options: Mapping[str, object],
-        unit: str | int | None = None,
-        allow_split: bool = False,
-    ) -> list[_native.CallResult]:
+    def _arguments(
+        self, inputs: Inputs, options: Mapping[str, object], unit: str | int | None = None
+    ) -> _CallArguments:
+        """Returns the arguments that the engine's methods take for one call."""
         prompt = self._resolve(unit)
         if self._binding is not None:
             options = {**self._binding[1], **options}
-        bound = self._bound_for(prompt)
-        return method(prompt, bound, self._convert_inputs(prompt, inputs), options, allow_split)
+        return prompt, self._bound_for(prompt), self._convert_inputs(prompt, inputs), options
 
     @property
     def name(self) -> str:
@@ -128,52 +152,124 @@ class Prompt:
 
     def compile(self, inputs: Inputs = None, **options: Unpack[Options]) -> Compiled:
         """Compiles `inputs` into a request that fits the context window, with its manifest."""
-        return Compiled(self._call(self._engine._native.compile, inputs, options)[0])
+        return Compiled(self._engine._native.compile(*self._arguments(inputs, options), False)[0])
 
     def compile_all(self, inputs: Inputs = None, **options: Unpack[Options]) -> list[Compiled]:
         """Compiles the requests that together cover a section with `overflow: split`."""
-        outcomes = self._call(self._engine._native.compile, inputs, options, allow_split=True)
+        outcomes = self._engine._native.compile(*self._arguments(inputs, options), True)
         return [Compiled(outcome) for outcome in outcomes]
 
+    def _new_run(
+        self, inputs: Inputs, output: object, options: Json, is_streamed: bool = False
+    ) -> Run:
+        """Prepares a run. The keys that only Python reads are taken out of `options`."""
+        unit = options.pop("unit", None)
+        functions = options.pop("tools", None)
+        limits = [options.pop(name, None) for name in ("max_steps", "max_cost", "approve")]
+        toolbox = output_type = None
+        if functions is not None:
+            toolbox = options["_tools"] = Toolbox(functions, *limits)
+        elif limits != [None] * len(limits):
+            raise TypeError("`max_steps`, `max_cost` and `approve` apply to a run with `tools`")
+        if output is not None:
+            output_type = options["_output"] = OutputType(output)
+
+        def start() -> _native.Task:
+            return self._engine._native.start(
+                *self._arguments(inputs, options, unit), False, is_streamed
+            )
+
+        # Resolving a published prompt may wait for the database.
+        may_block = self._parsed is None or isinstance(inputs, str | os.PathLike)
+        return Run(start, may_block, toolbox, output_type)
+
+    @overload
     def run(
-        self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
-    ) -> Reply:
-        """Compiles the prompt, calls the model, validates the response and records the call."""
-        return Reply(self._call(self._engine._native.run, inputs, options, unit)[0])
+        self, inputs: Inputs = None, *, output: type[T], **options: Unpack[RunOptions]
+    ) -> Reply[T]: ...
+    @overload
+    def run(
+        self, inputs: Inputs = None, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> Reply[Any]: ...
+    def run(
+        self, inputs: Inputs = None, *, output: object = None, **options: Unpack[RunOptions]
+    ) -> Reply[Any]:
+        """Compiles the prompt, calls the model, validates the response and records the call.
+
+        With `tools`, it calls those functions for the model until that answers. With `output`, a
+        Pydantic model or a dataclass, `reply.output` is an instance of it.
+        """
+        return self._new_run(inputs, output, dict(options)).replies()[0]
+
+    @overload
+    async def arun(
+        self, inputs: Inputs = None, *, output: type[T], **options: Unpack[RunOptions]
+    ) -> Reply[T]: ...
+    @overload
+    async def arun(
+        self, inputs: Inputs = None, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> Reply[Any]: ...
+    async def arun(
+        self, inputs: Inputs = None, *, output: object = None, **options: Unpack[RunOptions]
+    ) -> Reply[Any]:
+        """The async version of `run`. Cancelling the task cancels the request."""
+        return await self._new_run(_with_copied_lists(inputs), output, dict(options)).async_reply()
+
+    @overload
+    def stream(
+        self, inputs: Inputs = None, *, output: type[T], **options: Unpack[RunOptions]
+    ) -> Stream[T]: ...
+    @overload
+    def stream(
+        self, inputs: Inputs = None, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> Stream[Any]: ...
+    def stream(
+        self, inputs: Inputs = None, *, output: object = None, **options: Unpack[RunOptions]
+    ) -> Stream[Any]:
+        """Runs the prompt like `run`, but yields the response text as it arrives."""
+        return Stream(self._new_run(_with_copied_lists(inputs), output, dict(options), True))
 
     def run_all(
-        self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
-    ) -> list[Reply]:
+        self,
+        inputs: Inputs = None,
+        *,
+        unit: str | int | None = None,
+        concurrency: int | None = None,
+        **options: Unpack[Options],
+    ) -> list[Reply[Any]]:
         """Runs every request of a prompt with `overflow: split`, and returns responses in order."""
-        return [
-            Reply(outcome)
-            for outcome in self._call(self._engine._native.run, inputs, options, unit, True)
-        ]
+        arguments = self._arguments(inputs, {**options, "concurrency": concurrency}, unit)
+        task = self._engine._native.start(*arguments, True, False)
+        return Run(lambda: task).replies()
 
-    def _deferred_run(
-        self, inputs: Inputs, unit: str | int | None, options: Options
-    ) -> _background.DeferredRun:
-        # Copy the lists, because the caller may append to its history before the run begins.
-        if isinstance(inputs, Mapping):
-            inputs = {
-                name: list(value) if isinstance(value, list) else value
-                for name, value in inputs.items()
-            }
-        return lambda extra_options: Reply(
-            self._call(self._engine._native.run, inputs, {**options, **extra_options}, unit)[0]
+    def batch(
+        self,
+        rows: Rows,
+        output: StrPath | None = None,
+        *,
+        concurrency: int | None = None,
+        rate_limit: float | None = None,
+        max_cost: float | None = None,
+        dry_run: bool = False,
+        fresh: bool = False,
+        **options: Unpack[Options],
+    ) -> Batch:
+        """Runs the prompt on each of `rows`, and returns their entries in order.
+
+        A failed row does not raise: its entry has an `error`. `output` is a `.jsonl` or `.csv` file
+        for the entries. A row that has a result there from an earlier run is not sent again.
+        """
+        run = functools.partial(
+            self._engine._native.batch,
+            *self._arguments(None, {**options, "concurrency": concurrency}),
         )
-
-    async def arun(
-        self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
-    ) -> Reply:
-        """The async version of `run`. Cancelling the task cancels the request."""
-        return await _background.run_async(self._deferred_run(inputs, unit, options))
-
-    def stream(
-        self, inputs: Inputs = None, *, unit: str | int | None = None, **options: Unpack[Options]
-    ) -> _background.Stream:
-        """Runs the prompt like `run`, but yields the response text as it arrives."""
-        return _background.Stream(self._deferred_run(inputs, unit, options))
+        arguments = {
+            "rate_limit": rate_limit,
+            "max_cost": max_cost,
+            "dry_run": dry_run,
+            "fresh": fresh,
+        }
+        return run_batch(run, rows, output, arguments)
 
     def bind(self, inputs: Inputs, **options: Unpack[Options]) -> Prompt:
         """Returns a prompt with default `options` and fixed `inputs`, parsed and indexed once."""
@@ -205,3 +301,12 @@ class Prompt:
         if self._files is None:
             raise ValueError(f"{self._reference} is published already")
         return dict(json.loads(self._files))
+
+
+def _with_copied_lists(inputs: Inputs) -> Inputs:
+    """Copies the lists in `inputs`, as the caller may append to a history before a run begins."""
+    if not isinstance(inputs, Mapping):
+        return inputs
+    return {
+        name: list(value) if isinstance(value, list) else value for name, value in inputs.items()
+    }

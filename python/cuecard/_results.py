@@ -1,14 +1,25 @@
 """The results of compiling, running and evaluating prompts."""
 
+from __future__ import annotations
+
 import html
 import inspect
 import json
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
 from . import _native
 from ._values import Json
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    from . import types
+
+    OutputT = typing_extensions.TypeVar("OutputT", default=Any)
+else:
+    OutputT = TypeVar("OutputT")
 
 T = TypeVar("T")
 
@@ -19,7 +30,7 @@ class _Field(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, instance: "Compiled", owner: type) -> T:
+    def __get__(self, instance: Compiled, owner: type) -> T:
         if instance is None:
             return self
         value: T = instance._native.field(self.name)
@@ -34,6 +45,8 @@ class _Detached:
         self.fields = fields
 
     def field(self, name: str) -> object:
+        if name == "messages":
+            return self.fields.get(name, [self.fields["message"]])
         return self.fields if name == "all" else self.fields.get(name)
 
     def restore_text(self, reply: object) -> str:
@@ -47,19 +60,25 @@ class Compiled:
 
     request = _Field[Json]()
     """The provider's request body: `client.chat.completions.create(**compiled.request)`."""
-    manifest = _Field[Json]()
+    manifest = _Field["types.Manifest"]()
     """A record of what was included in the request and what was dropped."""
 
     def __init__(self, native: _native.CallResult) -> None:
         self._native = native
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (_Detached(self.to_dict()),)
+        return type(self), (_Detached(self.to_dict()),), self._converted_fields()
 
-    def __copy__(self) -> "Compiled":
-        return type(self)(self._native)
+    def __copy__(self) -> Compiled:
+        copy = type(self)(self._native)
+        vars(copy).update(self._converted_fields())
+        return copy
 
-    def __deepcopy__(self, _: object) -> "Compiled":
+    def _converted_fields(self) -> Json:
+        """Returns the fields that cannot be read from the native result again."""
+        return {name: value for name, value in vars(self).items() if name == "output"}
+
+    def __deepcopy__(self, _: object) -> Compiled:
         return self.__copy__()
 
     def to_dict(self) -> Json:
@@ -97,31 +116,35 @@ class Compiled:
 
     def _repr_html_(self) -> str:
         keys = ("id", "role", "priority", "tokens", "kept", "dropped")
-        sections = _table(
-            keys, ([entry[key] for key in keys] for entry in self.manifest["sections"])
-        )
+        rows = (dict(section) for section in self.manifest["sections"])
+        sections = _table(keys, ([row[key] for key in keys] for row in rows))
         warnings = "".join(_tag("p", entry["message"]) for entry in self.manifest["warnings"])
         body = _tag("pre", json.dumps(self.request, ensure_ascii=False, indent=1)[:100_000])
         details = f"<details><summary>The request</summary>{body}</details>"
         return _tag("b", self._title()) + sections + warnings + details
 
 
-class Reply(Compiled):
+class Reply(Compiled, Generic[OutputT]):
     """A model's validated response, together with the request that produced it."""
 
     id = _Field[str | None]()
     """The ID of the recorded call, for sending feedback."""
     text = _Field[str]()
     """The response text, with masked personal data restored."""
-    output = _Field[Any]()
-    """The text parsed as JSON, if the prompt has an `output_format`."""
+    output: _Field[OutputT] = _Field()
+    """An instance of the run's `output` type, or else the JSON of the prompt's `output_format`."""
     message = _Field[Json]()
     """The assistant message with its text and tool calls, ready to append to the history."""
-    citations = _Field[list[Json]]()
-    usage = _Field[Json]()
+    messages = _Field[list[Json]]()
+    """What to append to the history after the user's turn: tool calls, results and the answer."""
+    stop = _Field[Literal["end", "tool_calls"]]()
+    """`tool_calls` if the model is waiting for a tool that the run had no function for."""
+    citations = _Field["list[types.Citation]"]()
+    usage = _Field["types.Usage"]()
+    """The tokens of all the run's requests."""
     cost = _Field[float | None]()
     """The cost in US dollars, if the model's price is known."""
-    warnings = _Field[list[Json]]()
+    warnings = _Field["list[types.Diagnostic]"]()
     """Warnings about retries, fallbacks and repairs. Compilation warnings are in the manifest."""
 
     def __str__(self) -> str:
@@ -144,7 +167,13 @@ class EvalRun:
     def _fields(self) -> Json:
         return dict(json.loads(self._text))
 
-    def __getitem__(self, key: str) -> Any:  # noqa: ANN401
+    @overload
+    def __getitem__(self, key: Literal["columns"]) -> list[types.Column]: ...
+    @overload
+    def __getitem__(self, key: Literal["cases"]) -> list[types.CaseResult]: ...
+    @overload
+    def __getitem__(self, key: str) -> Any: ...  # noqa: ANN401
+    def __getitem__(self, key: str) -> Any:
         return self._fields[key]
 
     @property

@@ -40,7 +40,11 @@ def new_prompt(tmp_path, mock_endpoint, requests):
         "model": "own/m",
         "cache": str(tmp_path / "cache"),
         "providers": {"own": {"base_url": mock_endpoint(respond), "retries": 0}},
-        "models": {"own/m": {"window": 1000}, "own/small": {"window": 1500}, "own/down": {"window": 2500}},
+        "models": {
+            "own/m": {"window": 1000},
+            "own/small": {"window": 1500},
+            "own/down": {"window": 2500},
+        },
     }
     summarizer = {
         "model": "own/small",

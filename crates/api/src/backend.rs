@@ -1,5 +1,6 @@
 //! The traits that connect a front end to the engine: an [`Operation`], and a [`Backend`] that performs it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use cuecard_core::Reservation;
 use cuecard_evaluator::{CheckFunction, Evaluator};
 use cuecard_registry::AuditInfo;
 use cuecard_runtime::Options;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -43,12 +44,12 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
 pub type OperationResult<O> = Result<<O as Operation>::Response, OperationError>;
 
 /// The response of an [`Operation`]: either a type that can be deserialized, or a [`Local`].
-pub trait Response: Serialize + Sized {
+pub trait Response: Serialize + JsonSchema + Sized {
     /// Parses the response from a server's `json`. Returns `None` for a [`Local`], which cannot be parsed.
     fn from_json(json: &str) -> Option<serde_json::Result<Self>>;
 }
 
-impl<T: Serialize + DeserializeOwned> Response for T {
+impl<T: Serialize + DeserializeOwned + JsonSchema> Response for T {
     fn from_json(json: &str) -> Option<serde_json::Result<Self>> {
         Some(serde_json::from_str(json))
     }
@@ -76,7 +77,21 @@ impl<T> Local<T> {
     }
 }
 
-impl<T: Serialize> Response for Local<T> {
+impl<T: JsonSchema> JsonSchema for Local<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+}
+
+impl<T: Serialize + JsonSchema> Response for Local<T> {
     fn from_json(_: &str) -> Option<serde_json::Result<Self>> {
         None
     }

@@ -5,7 +5,7 @@
 
 use cuecard_registry::store;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
 use crate::backend::{Backend, Caller, Operation};
@@ -21,6 +21,7 @@ pub struct JsonOperation<B> {
     /// The operation's [route](Operation::ROUTE).
     pub route: Option<Route>,
     schema: fn() -> Schema,
+    response_schema: fn(&mut SchemaGenerator) -> Schema,
     perform: fn(&B, Value, &Caller) -> Result<String, OperationError>,
 }
 
@@ -64,6 +65,7 @@ impl<B: Backend + 'static> JsonOperation<B> {
             name: O::NAME,
             route: O::ROUTE,
             schema: schema_of::<O>,
+            response_schema: SchemaGenerator::subschema_for::<O::Response>,
             perform: |backend, arguments, caller| {
                 let response = backend.perform(operations::deserialize::<O>(arguments)?, caller)?;
                 Ok(store::encode(&response)?)
@@ -89,6 +91,11 @@ impl<B: Backend + 'static> JsonOperation<B> {
     /// Returns the JSON Schema of the operation's request. Its description says what the operation does.
     pub fn schema(&self) -> Value {
         (self.schema)().to_value()
+    }
+
+    /// Returns the JSON Schema of the operation's response, and adds the types that it refers to to `generator`.
+    pub fn response_schema(&self, generator: &mut SchemaGenerator) -> Value {
+        (self.response_schema)(generator).to_value()
     }
 }
 

@@ -41,6 +41,9 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
                 output,
             );
         }
+        Command::Batch(batch) => {
+            return batch.run(&engine(settings_search_path([&batch.call.prompt]))?, output);
+        }
         Command::Check { path, budget, strict } => {
             return check(&engine(path)?.check_path(path, &budget.options())?, *strict, output);
         }
@@ -96,7 +99,11 @@ pub(crate) fn run(cli: &Cli, output: Output) -> Result<Exit> {
             models::run(&engine(current_dir)?, filter.as_deref(), command.as_ref(), output)?;
         }
         Command::Init { folder } => init(folder, output)?,
-        Command::Schema => output.print_json(&cuecard::prompt::prompt_schema())?,
+        #[cfg(feature = "server")]
+        Command::Schema { openapi: true } => {
+            output.print_json(&cuecard_server::openapi_document())?;
+        }
+        Command::Schema { .. } => output.print_json(&cuecard::prompt::prompt_schema())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "cuecard", &mut script);

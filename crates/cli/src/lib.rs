@@ -4,6 +4,7 @@
 //! This crate is also a library so that the Python package can install the same command.
 
 mod args;
+mod batch;
 mod call_log;
 mod commands;
 mod compile;
@@ -30,6 +31,7 @@ use cuecard::{Code, Diagnostic, Error};
 
 use self::args::Cli;
 use self::output::Output;
+pub use self::progress::with_bar;
 
 /// The process's exit codes.
 #[derive(Clone, Copy)]

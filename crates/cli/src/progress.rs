@@ -1,5 +1,6 @@
 //! A progress bar that appears only for slow work, and only on a terminal.
 
+use cuecard_core::format_cost;
 use std::io::IsTerminal as _;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -14,11 +15,7 @@ const BAR_TEMPLATE: &str = "{spinner} {msg} {bar:30} {pos}/{len} {prefix}, {elap
 const SPINNER_TEMPLATE: &str = "{spinner} {msg}, {elapsed}";
 
 /// Runs `work` with options that report progress to a bar on standard error, then clears the bar.
-pub(crate) fn with_bar<T>(
-    label: &'static str,
-    options: Options,
-    work: impl FnOnce(&Options) -> T,
-) -> T {
+pub fn with_bar<T>(label: &'static str, options: Options, work: impl FnOnce(&Options) -> T) -> T {
     if !std::io::stderr().is_terminal() {
         return work(&options);
     }
@@ -27,11 +24,13 @@ pub(crate) fn with_bar<T>(
     let bar = bar.with_style(style(SPINNER_TEMPLATE)).with_message(label);
     let progress_bar = bar.clone();
     let warning_bar = bar.clone();
-    let report = move |Progress { of, done, total }| {
-        progress_bar.set_prefix(of);
+    let report = move |Progress { of, done, total, cost }| {
+        progress_bar.set_prefix(
+            cost.map_or_else(|| of.to_owned(), |cost| format!("{of}, {}", format_cost(cost))),
+        );
         if done == total {
             progress_bar.set_style(style(SPINNER_TEMPLATE));
-        } else if done == 0 {
+        } else if done <= 1 {
             progress_bar.set_style(style(BAR_TEMPLATE));
         }
         progress_bar.set_length(total as u64);

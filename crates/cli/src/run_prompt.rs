@@ -7,10 +7,22 @@ use cuecard::{
 };
 use serde_json::json;
 
-use crate::args::{PromptArgs, RunFlags};
+use crate::args::{PromptArgs, RunFlags, SendFlags};
 use crate::compile::unique_warnings;
 use crate::output::{self, Output};
 use crate::{Exit, display, interrupt, progress};
+
+impl SendFlags {
+    pub(crate) fn apply(&self, options: Options) -> Options {
+        Options {
+            concurrency: self.concurrency,
+            fallback: self.fallback.clone(),
+            timeout: self.timeout,
+            retries: self.retries,
+            ..options
+        }
+    }
+}
 
 /// Runs the prompt and prints its response. Ctrl-C cancels the run, which is still recorded.
 pub(crate) fn run(
@@ -23,13 +35,10 @@ pub(crate) fn run(
     let interrupted = interrupt::install_handler();
     let options = Options {
         cancel: Some(interrupted.child_token()),
-        fallback: flags.fallback.clone(),
-        timeout: flags.timeout,
-        retries: flags.retries,
         on_warning: Some(Arc::new(move |warning| {
             output.print_diagnostics(std::slice::from_ref(warning));
         })),
-        ..options
+        ..flags.sending.apply(options)
     };
     // JSON output is useful only when complete and validated, and cannot be repaired once partly printed.
     let is_streamed =

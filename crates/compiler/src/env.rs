@@ -42,6 +42,9 @@ pub trait Environment {
     /// Returns whether [`Self::embed`] is available.
     fn can_embed(&self) -> bool;
 
+    /// Returns about how many bytes of a text the embedding model reads.
+    fn embedding_window(&self) -> usize;
+
     /// Returns an embedding for each of `texts`.
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic>;
 }

@@ -52,9 +52,9 @@ pub use load::messages::parse_messages;
 pub use load::{
     Arrange, Cache, ChangelogEntry, Fragments, Input, InputDeclaration, InputType,
     MAX_TOKENS_FIELDS, Metadata, OutputFormat, Overflow, Prompt, PromptBuilder, ReplyRules,
-    Section, Step, Summarizer, Verdict, prompt_schema,
+    Section, Step, Summarizer, TOOL_STEPS_INPUT, Verdict, prompt_schema,
 };
 pub use memos::Memos;
 pub use pipeline::{Compiled, compile, compile_all, compile_part, prepare};
-pub use tool_results::{Shortened, shorten_tool_result, task_of_result};
+pub use tool_results::{READER_TOOL, Shortened, shorten_tool_result, task_of_result};
 pub use yaml::{Document, Located};

@@ -3,6 +3,7 @@
 //! The compiler works on [`conversation::Message`](crate::conversation::Message) instead, which can also hold
 //! the content of other protocols.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
@@ -10,7 +11,7 @@ use crate::conversation::Role;
 use crate::image::ImageUrl;
 
 /// One message of a history, or a model's response, in OpenAI's chat format.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChatMessage {
     /// The author of the message.
     pub role: Role,
@@ -107,7 +108,7 @@ impl ChatMessage {
 }
 
 /// The content of a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "`content` is text, or a list of `text` and `image_url` parts")]
 pub enum Content {
     /// Plain text.
@@ -117,7 +118,7 @@ pub enum Content {
 }
 
 /// One part of a message that mixes text and images.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
     /// Text.
@@ -133,7 +134,7 @@ pub enum Part {
 }
 
 /// A model's request to run a tool.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     /// The ID that the tool result refers to in `tool_call_id`.
     pub id: String,
@@ -157,7 +158,7 @@ impl ToolCall {
 }
 
 /// The function that a [`ToolCall`] runs.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FunctionCall {
     /// The function's name.
     pub name: String,

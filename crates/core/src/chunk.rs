@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -132,11 +133,12 @@ impl<'a> Item<'a> {
 }
 
 /// A chunk in the form that `inspect` shows.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Chunk<'a> {
     /// The source's name.
     pub source: &'a str,
     /// The position in the source.
+    #[schemars(with = "String")]
     pub locator: Locator,
     /// The line of the file, or the row of the sheet, on which the chunk starts.
     #[serde(skip_serializing_if = "Option::is_none")]

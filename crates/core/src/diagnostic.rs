@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, nearest};
 
 /// Whether a [`Diagnostic`] stops the operation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The operation failed.
@@ -28,7 +29,7 @@ pub enum Audience {
 }
 
 /// A position in a file. Lines and columns start at 1, and columns count characters.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SourceLocation {
     /// The file, as the user named it.
     pub file: String,
@@ -62,10 +63,12 @@ impl fmt::Display for SourceLocation {
 }
 
 /// An error or a warning.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "DiagnosticJson")]
+#[schemars(!from)]
 pub struct Diagnostic {
     /// A stable name that programs can match on, such as `budget-required`.
+    #[schemars(with = "String")]
     pub code: Code,
     /// What happened.
     pub message: String,

@@ -1,7 +1,9 @@
 //! The error type: all diagnostics from a failed operation, with errors before warnings.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Diagnostic, ErrorKind};
@@ -66,10 +68,28 @@ impl Error {
     }
 }
 
+/// An error, followed by the other errors and warnings that were found with it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
+struct ErrorReport<'a> {
+    error: &'a Diagnostic,
+    diagnostics: &'a [Diagnostic],
+}
+
+impl JsonSchema for Error {
+    fn schema_name() -> Cow<'static, str> {
+        ErrorReport::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        ErrorReport::json_schema(generator)
+    }
+}
+
 /// Serializes the form that every front end shows: the first error, then the list of all diagnostics.
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::json!({"error": self.first(), "diagnostics": self.0}).serialize(serializer)
+        ErrorReport { error: self.first(), diagnostics: &self.0 }.serialize(serializer)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// An encoded image, as supplied.
@@ -28,7 +29,7 @@ pub struct PreparedImage {
 }
 
 /// A change made to an image before sending it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Change {
     /// The image was rotated or mirrored according to its EXIF orientation.
@@ -73,7 +74,7 @@ impl fmt::Display for Change {
 }
 
 /// An image inside a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ImageUrl {
     /// A `data:` URL, or a URL that the provider fetches.
     pub url: String,

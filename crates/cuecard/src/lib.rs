@@ -47,6 +47,8 @@
 //! | `aws`, `azure`, `gcp` | Credentials from that cloud vendor's library, for Bedrock, Azure OpenAI and Vertex AI |
 
 #[cfg(feature = "registry")]
+pub mod batch;
+#[cfg(feature = "registry")]
 pub mod calls;
 pub mod embed;
 mod engine;
@@ -71,6 +73,8 @@ pub mod reply;
 #[cfg(feature = "registry")]
 pub mod store;
 pub mod tokens;
+#[cfg(feature = "providers")]
+pub mod tools;
 
 pub use cuecard_compiler::{
     Attachment, Compiled, Input, InputType, Inputs, Manifest, Prompt, PromptBuilder, Request,

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use cuecard_core::{Digest, format_count};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Check, GateRules};
 
 /// The content of a suite as digests. It does not depend on case IDs, case order or file format.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SuiteFingerprint {
     /// One digest for each pair of a case's inputs and a requirement on its response.
     checks: BTreeSet<String>,

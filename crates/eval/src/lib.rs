@@ -26,6 +26,7 @@ mod run;
 mod search;
 mod summary;
 
+pub use self::formats::{BYTE_ORDER_MARK, csv_writer, is_formula};
 pub use check::{
     Check, CheckOutcome, CheckSpec, Custom, ModelResponse, NoServices, Services, file_reference,
 };

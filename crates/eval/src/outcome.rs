@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use cuecard_core::{Audience, Code, Diagnostic, ToolCall};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{CaseInputs, SAFETY};
 
 /// The results of one case in every column.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CaseResult {
     /// The case's ID. A duplicate ID gets a numeric suffix.
     pub id: String,
     /// The case's inputs.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub inputs: CaseInputs,
     /// The outcomes, ordered by column and then by repeat.
     pub outcomes: Vec<Outcome>,
@@ -26,7 +28,7 @@ impl CaseResult {
 }
 
 /// The result of one attempt at a case in one column.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Outcome {
     /// The index of the column.
@@ -55,7 +57,7 @@ pub struct Outcome {
 }
 
 /// The status of one attempt.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum CaseStatus {
     /// Every check passed.
@@ -74,7 +76,7 @@ impl std::fmt::Display for CaseStatus {
 }
 
 /// The result of one check.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     /// The check's type. Built-in checks have the type [`Self::REPLY`].
     #[serde(rename = "type")]
@@ -114,7 +116,7 @@ impl CheckResult {
 }
 
 /// An error or a warning, in the form in which it is stored.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
     /// The stable error code.
     pub code: String,
@@ -125,6 +127,7 @@ pub struct Notice {
     /// Who can act on the hint. As with a [`Diagnostic`], results and reports leave it out, so the code that
     /// stores a run's warnings adds it. Older releases did not store it.
     #[serde(default, skip_serializing)]
+    #[schemars(skip)]
     pub audience: Audience,
 }
 

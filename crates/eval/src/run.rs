@@ -1,12 +1,13 @@
 //! A complete run of a suite: its columns, and the results of every case.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Candidate, CaseResult, Gate, GateVerdict, Notice, Outcome, Summary};
 
 /// A run of a suite.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct EvalRun {
     /// Everything except the results of individual cases.
     #[serde(flatten)]
@@ -16,11 +17,12 @@ pub struct EvalRun {
 }
 
 /// The overall results of an [`EvalRun`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunSummary {
     /// The run's ID in the store.
     pub id: String,
     /// When the run finished.
+    #[schemars(with = "String")]
     pub at: Timestamp,
     /// The suite's name.
     pub suite: String,
@@ -49,7 +51,7 @@ pub struct RunSummary {
 }
 
 /// One prompt on one model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Column {
     /// The prompt reference, as the user wrote it.
     pub prompt: String,
@@ -74,7 +76,7 @@ pub struct Column {
 }
 
 /// The results of the prompt injections that were inserted into one input.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct InjectionResult {
     /// The input's name.
     pub input: String,

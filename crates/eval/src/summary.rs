@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuecard_stats::Interval;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ACCURACY, CaseResult, CaseStatus, CheckResult, FORMAT, Outcome, SAFETY};
@@ -31,7 +32,7 @@ const MAX_ADVICE_CASES: usize = 5;
 const LEADING_DIMENSIONS: [&str; 3] = [ACCURACY, SAFETY, FORMAT];
 
 /// Summary statistics for one prompt on one model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     /// The number of attempts: cases times repeats.
     pub total: usize,
@@ -55,7 +56,7 @@ pub struct Summary {
 }
 
 /// The combined result of the checks in one dimension.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dimension {
     /// The dimension's name.
     pub name: String,
@@ -67,7 +68,7 @@ pub struct Dimension {
 }
 
 /// Latency percentiles, in milliseconds.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Latency {
     /// The median.
     pub p50: f64,
@@ -76,7 +77,7 @@ pub struct Latency {
 }
 
 /// A suggestion for improving a prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Advice {
     /// The dimension with a low score.
     pub dimension: String,

@@ -1,4 +1,4 @@
-//! Loads and runs eval suites, stores their results, and optimises prompts.
+//! Loads and runs eval suites, stores their results, optimises prompts, and runs batches.
 //!
 //! The checks, the statistics and the search themselves are in `cuecard-eval`, which does no I/O.
 //!
@@ -6,11 +6,14 @@
 //! one column in the report. An **attempt** is one run of one case on one target. The **release gate**
 //! compares a target with a baseline, and its verdict decides whether the prompt may go to production.
 
+mod batch;
 mod client;
 mod eval;
 mod evaluator;
 mod optimize;
+mod workers;
 
+pub use self::batch::{BatchOptions, BatchSummary, RowError};
 pub use self::eval::{
     CaseFilter, CheckFunction, EvalOptions, Suite, check_report_path, write_report,
 };

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use cuecard_core::{Diagnostic, Row};
 use foldhash::HashSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::guard::Guard;
@@ -68,9 +69,10 @@ impl<'a> ScanInput<'a> {
 }
 
 /// One result of a scan. It never contains the matched text.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Finding {
     /// What was found.
+    #[schemars(with = "String")]
     pub kind: Kind,
     /// The rule that matched, such as `override`, `model` or `api-key`.
     pub rule: &'static str,

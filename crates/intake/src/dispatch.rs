@@ -50,7 +50,7 @@ pub(crate) fn parse(
             json::document(&decoded_text()?, grain, job).map(SourceBlock::Json)
         }),
         Parser::JsonLines => on_this_thread(job, |job| {
-            json::lines(&decoded_text()?, grain, job).map(SourceBlock::Json)
+            json::lines(&decoded_text()?, 1, grain, job).map(SourceBlock::Json)
         }),
         // Line endings are not normalized, because one inside quotes is part of its cell.
         Parser::Table(separator) => on_this_thread(job, |job| {

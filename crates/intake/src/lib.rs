@@ -55,6 +55,7 @@ mod outline;
 #[cfg(feature = "pdf")]
 mod pdf;
 mod route;
+mod row_blocks;
 mod table;
 mod text;
 mod watchdog;
@@ -68,6 +69,7 @@ use self::job::Job;
 pub use self::media::{has_known_extension, is_binary, media_type};
 use self::route::Parser;
 pub use self::route::{Route, RouteStatus, route};
+pub use self::row_blocks::RowBlocks;
 pub use self::watchdog::PARSER_THREAD;
 
 /// A file's bytes, and the metadata that the caller supplies for them.

@@ -1,6 +1,7 @@
 //! Chooses the parser for a media type, and checks whether a model accepts the parser's output.
 
 use cuecard_core::{Code, Diagnostic, ModelInfo};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::media::{self, essence};
@@ -64,7 +65,7 @@ impl Parser {
 }
 
 /// Whether a file can go to a model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RouteStatus {
     /// The file can be sent to the model.
@@ -74,7 +75,7 @@ pub enum RouteStatus {
 }
 
 /// Describes how a media type is sent to a model, or why it cannot be.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Route {
     /// Whether the media type can be sent.
     pub status: RouteStatus,

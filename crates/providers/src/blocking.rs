@@ -52,10 +52,8 @@ pub fn poll_blocking<T>(future: Pin<&mut impl Future<Output = T>>) -> Poll<T> {
 
 /// Runs `work` on a blocking thread. The returned future works on any executor.
 pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let Ok(runtime) = Network::runtime() else { return work() };
-    // The runtime is never shut down, so the task can only fail by panicking.
-    runtime
-        .spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    match Network::get() {
+        Ok(network) => network.run_blocking(work).await,
+        Err(_) => work(),
+    }
 }

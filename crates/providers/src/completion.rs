@@ -14,4 +14,7 @@ pub struct Completion {
     pub reason: Option<String>,
     /// The billed token usage, if the provider reported it.
     pub usage: Option<Usage>,
+    /// Whether an earlier, interrupted run paid for the response, so that it costs nothing now.
+    #[serde(skip)]
+    pub is_resumed: bool,
 }

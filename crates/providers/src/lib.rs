@@ -48,6 +48,6 @@ pub use error::{ContextOverflow, ProviderError, ProviderErrorKind};
 pub use event_stream::EventStream;
 pub use forward::{ForwardedBody, ForwardedRequest, ForwardedResponse};
 pub use host::Host;
-pub use network::use_current_runtime;
+pub use network::{sleep, use_current_runtime};
 pub use operation::Operation;
 pub use reader::ResponseReader;

@@ -11,6 +11,7 @@ use std::time::Duration;
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{ProviderError, ProviderErrorKind};
@@ -19,6 +20,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The TCP keep-alive interval, which stops routers from dropping a connection during a slow response.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
+/// Some blocking work waits for a disk or an embeddings endpoint, so a small machine gets more threads than cores.
+const MIN_BLOCKING_THREADS: usize = 4;
 
 thread_local! {
     static USES_CURRENT_RUNTIME: Cell<bool> = const { Cell::new(false) };
@@ -35,6 +39,8 @@ pub(crate) struct Network {
     /// The process that started the runtime, which differs from the current one after a fork.
     process_id: u32,
     runtime: Runtime,
+    /// Limits the threads that compile at once, however many runs are waiting.
+    blocking_slots: Semaphore,
     /// HTTP clients, indexed first by whether the host is local and then by whether redirects are followed.
     clients: [[OnceLock<Client>; 2]; 2],
 }
@@ -55,7 +61,9 @@ impl Network {
         let runtime = builder.worker_threads(1).thread_name("cuecard-network").enable_all().build();
         let runtime =
             runtime.map_err(|error| ProviderError::new(ProviderErrorKind::Unreachable, error))?;
-        let network = Self { process_id, runtime, clients: Default::default() };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let blocking_slots = Semaphore::new(cores.max(MIN_BLOCKING_THREADS));
+        let network = Self { process_id, runtime, blocking_slots, clients: Default::default() };
         Ok(current.insert(Box::leak(Box::new(network))))
     }
 
@@ -83,9 +91,18 @@ impl Network {
         }
     }
 
-    /// Returns the runtime, whose pool of blocking threads is available to callers on any executor.
-    pub(crate) fn runtime() -> Result<&'static Runtime, ProviderError> {
-        Ok(&Self::get()?.runtime)
+    /// Runs `work` on one of a few blocking threads.
+    pub(crate) async fn run_blocking<T: Send + 'static>(
+        &'static self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        // The slot is released here rather than on the thread, which is then idle in time for the next work.
+        let _slot = self.blocking_slots.acquire().await;
+        // The runtime is never shut down, so the task can only fail by panicking.
+        self.runtime
+            .spawn_blocking(work)
+            .await
+            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
     /// Returns the HTTP client for `url`. Only downloads may set `follow_redirects`, because a redirect
@@ -110,6 +127,16 @@ impl Network {
         let client = builder.build()?;
         Ok(slot.get_or_init(|| client))
     }
+}
+
+/// Waits for `duration`. The returned future works on any executor.
+pub async fn sleep(duration: Duration) {
+    let timer = Network::spawn(|_| async move {
+        tokio::time::sleep(duration).await;
+        Ok(())
+    });
+    // This fails only if no runtime can be started, which the next request reports.
+    drop(timer.await);
 }
 
 /// Returns whether `url` is on this machine and does not use TLS.

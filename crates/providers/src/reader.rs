@@ -159,6 +159,12 @@ impl<'a> ResponseReader<'a> {
             Api::Compatible => Stop::ToolCalls,
             _ => Stop::Other("no reason given".into()),
         });
-        Completion { message, stop, reason: response.reason, usage: response.usage }
+        Completion {
+            message,
+            stop,
+            reason: response.reason,
+            usage: response.usage,
+            is_resumed: false,
+        }
     }
 }

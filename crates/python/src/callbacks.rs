@@ -1,6 +1,7 @@
 //! Python functions that the engine calls. If one raises where the engine cannot return an error, the
 //! exception is saved and then raised instead of returning the result.
 
+use cuecard::reply::OutputValidator;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cuecard::embed::Embedder;
@@ -47,6 +48,18 @@ impl Callbacks {
             callbacks
                 .call(|py| function.call1(py, (text,))?.extract::<u32>(py))
                 .map_or(text.len(), |count| count as usize)
+        })
+    }
+
+    /// Wraps a Python function that takes a response's JSON text, and returns what is wrong with it or `None`.
+    pub(crate) fn validator(&self, function: Py<PyAny>) -> Arc<OutputValidator> {
+        let callbacks = self.clone();
+        // If the function raises, no repair is asked for, because the result is discarded.
+        Arc::new(move |output| {
+            let problem = callbacks.call(|py| {
+                function.call1(py, (output.to_string(),))?.extract::<Option<String>>(py)
+            });
+            problem.flatten().map_or(Ok(()), Err)
         })
     }
 

@@ -1,19 +1,32 @@
-//! Compiles and runs prompts. A result stays in Rust, and each field is converted to Python on demand.
+//! Compiles a prompt, starts its run, or runs it on the rows of a batch.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use cuecard::conversation::Protocol;
-use cuecard::{Compiled, Inputs, Options, Reply, RunResult};
-use pyo3::exceptions::PyAttributeError;
+use cuecard::batch::BatchOptions;
+use cuecard::{Attachment, Inputs, Options, Reply, RunResult};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use pythonize::pythonize;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::callbacks::Callbacks;
-use crate::errors::{to_exception, to_exception_with_report};
-use crate::json::{to_python_via_json, to_value};
-use crate::waiting::{block_on_interruptible, run_inline, run_interruptible};
+use crate::errors::to_exception;
+use crate::results::CallResult;
+use crate::task::{Events, Task};
+use crate::waiting::{run_inline, run_interruptible};
 use crate::{BoundPrompt, Engine, Prompt, convert};
+
+/// The arguments of `Prompt.batch`, apart from the options of each run.
+#[derive(Deserialize)]
+pub(crate) struct BatchArguments {
+    output: Option<PathBuf>,
+    dir: Option<PathBuf>,
+    rate_limit: Option<f64>,
+    max_cost: Option<f64>,
+    dry_run: bool,
+    fresh: bool,
+}
 
 /// One compile or run, with its arguments converted so that it can proceed without the GIL.
 pub(crate) struct Call {
@@ -24,8 +37,7 @@ pub(crate) struct Call {
     pub(crate) inputs: Inputs,
     pub(crate) options: Options,
     pub(crate) callbacks: Callbacks,
-    /// The Python function that receives the response's text as it is streamed.
-    on_text: Option<Py<PyAny>>,
+    events: Events,
     /// Whether the call may compute or wait for embeddings for long enough that Ctrl-C must interrupt it.
     may_be_slow: bool,
 }
@@ -40,6 +52,7 @@ impl Call {
     ) -> PyResult<Self> {
         let (inputs, has_large_files) = convert::inputs(inputs, &served.prompt)?;
         let callbacks = Callbacks::default();
+        let events = Events::default();
         Ok(Self {
             engine: engine.0.clone(),
             prompt: served.prompt.clone(),
@@ -47,11 +60,13 @@ impl Call {
             inputs,
             options: Options {
                 record: Some(served.attribution.clone()),
+                tools: keywords
+                    .get_item(pyo3::intern!(keywords.py(), "_tools"))?
+                    .map(|tools| convert::toolbox(&tools, &events))
+                    .transpose()?,
                 ..convert::caller(keywords, &callbacks)?.options
             },
-            on_text: keywords
-                .get_item(pyo3::intern!(keywords.py(), "_on_text"))?
-                .map(Bound::unbind),
+            events,
             callbacks,
             may_be_slow: has_large_files || engine.0.settings().embeddings.is_some(),
         })
@@ -76,39 +91,21 @@ impl Call {
         };
         callbacks.raise_saved()?;
         let requests = requests.map_err(to_exception)?;
-        Ok(requests
-            .into_iter()
-            .map(|compiled| CallResult(CallResultKind::Compiled(Box::new(compiled))))
-            .collect())
+        Ok(requests.into_iter().map(CallResult::from).collect())
     }
 
-    /// Runs the prompt. `allow_split` has the same meaning as for [`Self::compile`].
-    pub(crate) fn run(mut self, py: Python<'_>, allow_split: bool) -> PyResult<Vec<CallResult>> {
+    /// Returns the task of a run, which starts when it is first polled. `allow_split` has the same meaning as for
+    /// [`Self::compile`].
+    pub(crate) fn start(mut self, allow_split: bool, is_streamed: bool) -> Task {
+        let cancel = self.options.cancel.get_or_insert_default().clone();
+        let events = self.events.clone();
         let callbacks = self.callbacks.clone();
-        let mut options = std::mem::take(&mut self.options);
-        let cancel = options.cancel.get_or_insert_default().clone();
-        let result = if self.may_be_slow {
-            run_interruptible(py, options, move |options| {
-                cuecard::block_on(self.run_async(options, allow_split))
-            })?
-        } else {
-            py.detach(|| block_on_interruptible(self.run_async(&options, allow_split), &cancel))?
-        };
-        callbacks.raise_saved()?;
-        let replies = result.map_err(|failed| to_exception_with_report(&failed, &failed.error))?;
-        Ok(replies
-            .into_iter()
-            .map(|reply| CallResult(CallResultKind::Reply(Box::new(reply))))
-            .collect())
+        Task::new(Box::pin(self.run(allow_split, is_streamed)), events, cancel, callbacks)
     }
 
-    async fn run_async(&self, options: &Options, allow_split: bool) -> RunResult<Vec<Reply>> {
-        let Self { engine, prompt, inputs, callbacks, .. } = self;
-        let on_text = self.on_text.as_ref().map(|on_text| {
-            |text: &str| {
-                callbacks.call(|py| on_text.call1(py, (text,)).map(drop)).unwrap_or_default();
-            }
-        });
+    async fn run(self, allow_split: bool, is_streamed: bool) -> RunResult<Vec<Reply>> {
+        let Self { engine, prompt, inputs, options, events, .. } = &self;
+        let on_text = is_streamed.then_some(|text: &str| events.push_text(text));
         let result = match (&self.bound, on_text) {
             (Some(bound), _) if allow_split => return bound.run_all(inputs, options).await,
             (None, _) if allow_split => return engine.run_all(prompt, inputs, options).await,
@@ -119,62 +116,29 @@ impl Call {
         };
         result.map(|reply| vec![reply])
     }
-}
 
-/// The content of a [`CallResult`]: the result of a compile, or of a run.
-enum CallResultKind {
-    Compiled(Box<Compiled>),
-    Reply(Box<Reply>),
-}
-
-/// A compiled request and, if it was run, the model's response.
-#[pyclass(frozen)]
-pub(crate) struct CallResult(CallResultKind);
-
-impl CallResult {
-    fn compiled(&self) -> &Compiled {
-        match &self.0 {
-            CallResultKind::Compiled(compiled) => compiled,
-            CallResultKind::Reply(reply) => &reply.compiled,
-        }
-    }
-}
-
-#[pymethods]
-impl CallResult {
-    /// Converts the field `name` of the result's JSON to a Python value. The name `all` selects the whole result.
-    fn field<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        // Some provider APIs hold a tool call's arguments as raw JSON, which only serde_json can serialize.
-        let is_chat_protocol = self.compiled().request.protocol() == Protocol::Chat;
-        Ok(match (name, &self.0) {
-            ("all", CallResultKind::Reply(reply)) => return to_python_via_json(py, reply),
-            ("all", CallResultKind::Compiled(compiled)) => return to_python_via_json(py, compiled),
-            ("request", _) if !is_chat_protocol => {
-                return to_python_via_json(py, &self.compiled().request);
+    /// Runs a batch with the bound inputs, and returns its summary as JSON.
+    pub(crate) fn batch(
+        self,
+        py: Python<'_>,
+        rows: Attachment,
+        arguments: BatchArguments,
+    ) -> PyResult<String> {
+        let Self { engine, prompt, bound, inputs, options, callbacks, .. } = self;
+        let BatchArguments { output, dir, rate_limit, max_cost, dry_run, fresh } = arguments;
+        let run_batch = move |options: &Options| {
+            let prompt =
+                bound.map_or_else(|| engine.bind(prompt, inputs, options).map(Arc::new), Ok)?;
+            let options = BatchOptions { run: options.clone(), rate_limit, max_cost, fresh, dir };
+            match output {
+                Some(path) if !dry_run => engine.batch(&prompt, &rows, path, &options),
+                path => engine.estimate_batch(&prompt, &rows, path.as_deref(), &options),
             }
-            ("request", _) => pythonize(py, &self.compiled().request),
-            ("manifest", _) => pythonize(py, &self.compiled().manifest),
-            ("id", CallResultKind::Reply(reply)) => pythonize(py, &reply.id),
-            ("text", CallResultKind::Reply(reply)) => pythonize(py, &reply.text),
-            ("output", CallResultKind::Reply(reply)) => pythonize(py, &reply.output),
-            ("message", CallResultKind::Reply(reply)) => pythonize(py, &reply.message),
-            ("citations", CallResultKind::Reply(reply)) => pythonize(py, &reply.citations),
-            ("usage", CallResultKind::Reply(reply)) => pythonize(py, &reply.usage_summary.usage),
-            ("cost", CallResultKind::Reply(reply)) => pythonize(py, &reply.usage_summary.cost),
-            ("warnings", CallResultKind::Reply(reply)) => pythonize(py, &reply.warnings),
-            _ => return Err(PyAttributeError::new_err(name.to_owned())),
-        }?)
-    }
-
-    /// Replaces the placeholders in a response's text with the values that were masked.
-    fn restore_text(&self, reply: &str) -> String {
-        self.compiled().restore_text(reply)
-    }
-
-    /// Replaces the placeholders in a response message with the values that were masked.
-    fn restore_message<'py>(&self, reply: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let message =
-            cuecard_api::operations::deserialize(to_value(reply)?).map_err(to_exception)?;
-        Ok(pythonize(reply.py(), &self.compiled().restore(&message).map_err(to_exception)?)?)
+        };
+        let summary = run_interruptible(py, options, |options| {
+            cuecard_cli::with_bar("running", options.clone(), run_batch)
+        })?;
+        callbacks.raise_saved()?;
+        Ok(json!(summary.map_err(to_exception)?).to_string())
     }
 }

@@ -1,5 +1,7 @@
 //! Converts Python arguments to the engine's inputs and options.
 
+use cuecard::reply::OutputType;
+use cuecard::tools::{Approval, Toolbox};
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,7 +18,7 @@ use serde_json::Value;
 use crate::callbacks::{self, Callbacks};
 use crate::errors::to_exception;
 use crate::json::to_value;
-use crate::waiting::Cancel;
+use crate::task::Events;
 use crate::{LoadedInputs, Prompt};
 
 /// Files smaller than this are processed too quickly to need Ctrl-C handling.
@@ -44,7 +46,7 @@ fn text_message<'py>(message: &Bound<'py, PyAny>) -> Option<Message> {
 
 /// Converts the value of a `files` input. The Python package first turns it into pairs of a file's fields and, if the
 /// file is in memory, its bytes.
-fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
+pub(crate) fn attachments(files: &Bound<'_, PyAny>) -> PyResult<Vec<Attachment>> {
     let entries = files.py().import("cuecard._values")?.call_method1("entries", (files,))?;
     let mut attachments = Vec::new();
     for entry in entries.try_iter()? {
@@ -113,6 +115,39 @@ pub(crate) fn inputs(
     Ok((inputs, bytes >= LARGE_FILE_BYTES))
 }
 
+/// Converts the package's `Toolbox`. Each call, and each request for an approval, is reported to `events`.
+pub(crate) fn toolbox(tools: &Bound<'_, PyAny>, events: &Events) -> PyResult<Toolbox> {
+    let mut toolbox = Toolbox::new();
+    for definition in tools.getattr("definitions")?.try_iter()? {
+        let events = events.clone();
+        let added = toolbox.tool(to_value(&definition?)?, move |call| {
+            let answer = events.ask("call", call);
+            async {
+                let (is_ok, text) = answer.await;
+                if is_ok { Ok(text.unwrap_or_default()) } else { Err(text.unwrap_or_default()) }
+            }
+        });
+        toolbox = added.map_err(|error| to_exception(error.into()))?;
+    }
+    if let Some(max_steps) = tools.getattr("max_steps")?.extract()? {
+        toolbox = toolbox.max_steps(max_steps);
+    }
+    if let Some(max_cost) = tools.getattr("max_cost")?.extract()? {
+        toolbox = toolbox.max_cost(max_cost);
+    }
+    if !tools.getattr("approve")?.is_none() {
+        let events = events.clone();
+        toolbox = toolbox.approve(move |call| {
+            let answer = events.ask("approve", call);
+            async {
+                let (is_allowed, reason) = answer.await;
+                if is_allowed { Approval::Allow } else { Approval::Deny(reason) }
+            }
+        });
+    }
+    Ok(toolbox)
+}
+
 /// Builds a [`Caller`] from the keyword arguments that the Python package forwards. Names that start with an
 /// underscore are set by the package itself, not by the user.
 pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyResult<Caller> {
@@ -128,6 +163,7 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
             "grants" => options.grants = value.extract()?,
             "encoding" => options.encoding = value.extract()?,
             "retries" => options.retries = value.extract()?,
+            "concurrency" => options.concurrency = value.extract()?,
             "parameters" => {
                 options.parameters =
                     to_value(value.cast::<PyDict>()?)?.as_object().cloned().unwrap_or_default();
@@ -147,7 +183,13 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                 let embed = value.getattr("embed")?.unbind();
                 options.embedder = Some(callbacks.embedder(id, embed));
             }
-            "_cancel" => options.cancel = Some(value.cast::<Cancel>()?.get().0.clone()),
+            "_output" => {
+                let schema = to_value(&value.getattr("schema")?)?;
+                options.output = Some(OutputType {
+                    schema,
+                    validate: callbacks.validator(value.getattr("problem")?.unbind()),
+                });
+            }
             "_author" => caller.author = value.extract()?,
             "_loaded" => {
                 let loaded = value.cast::<PyDict>()?.iter().map(|(name, prompt)| {
@@ -162,7 +204,7 @@ pub(crate) fn caller(keywords: &Bound<'_, PyDict>, callbacks: &Callbacks) -> PyR
                 caller.check_functions = functions.collect::<PyResult<_>>()?;
             }
             // `Call::new` reads this one.
-            "_on_text" => {}
+            "_tools" => {}
             other => {
                 return Err(PyTypeError::new_err(format!("unexpected keyword argument '{other}'")));
             }

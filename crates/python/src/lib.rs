@@ -6,6 +6,8 @@ mod calls;
 mod convert;
 mod errors;
 mod json;
+mod results;
+mod task;
 mod waiting;
 
 use std::ffi::OsString;
@@ -21,10 +23,12 @@ use pyo3::types::PyDict;
 use serde_json::json;
 
 use self::callbacks::Callbacks;
-use self::calls::{Call, CallResult};
+use self::calls::Call;
 use self::errors::{to_exception, to_exception_with_report};
 use self::json::to_value;
-use self::waiting::{Cancel, run_inline, run_interruptible};
+use self::results::CallResult;
+use self::task::{PendingCall, Task};
+use self::waiting::{run_inline, run_interruptible};
 
 /// An engine that writes its call records in batches.
 #[pyclass(frozen)]
@@ -101,15 +105,31 @@ impl Engine {
         Call::new(self, prompt, bound, inputs, options)?.compile(options.py(), allow_split)
     }
 
-    fn run(
+    fn start(
         &self,
         prompt: &Prompt,
         bound: Option<&BoundPrompt>,
         inputs: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
         allow_split: bool,
-    ) -> PyResult<Vec<CallResult>> {
-        Call::new(self, prompt, bound, inputs, options)?.run(options.py(), allow_split)
+        is_streamed: bool,
+    ) -> PyResult<Task> {
+        Ok(Call::new(self, prompt, bound, inputs, options)?.start(allow_split, is_streamed))
+    }
+
+    /// Runs a batch on the file `rows`, and returns its summary as JSON.
+    fn batch(
+        &self,
+        prompt: &Prompt,
+        bound: Option<&BoundPrompt>,
+        inputs: &Bound<'_, PyAny>,
+        options: &Bound<'_, PyDict>,
+        rows: &Bound<'_, PyAny>,
+        arguments: &Bound<'_, PyAny>,
+    ) -> PyResult<String> {
+        let rows = convert::attachments(rows)?.swap_remove(0);
+        let arguments = operations::deserialize(to_value(arguments)?).map_err(to_exception)?;
+        Call::new(self, prompt, bound, inputs, options)?.batch(options.py(), rows, arguments)
     }
 
     /// Runs the engine operation `name` and returns its result as JSON.
@@ -263,7 +283,7 @@ fn render_eval(run: &str, format: &str) -> PyResult<String> {
 mod _native {
     #[pymodule_export]
     use super::{
-        BoundPrompt, CallResult, Cancel, Engine, LoadedInputs, Prompt, after_fork, before_fork,
-        command, cosine, find_settings, is_path, render_eval,
+        BoundPrompt, CallResult, Engine, LoadedInputs, PendingCall, Prompt, Task, after_fork,
+        before_fork, command, cosine, find_settings, is_path, render_eval,
     };
 }

@@ -1,12 +1,11 @@
 //! Runs work with the GIL released, while still responding to Ctrl-C.
 
-use std::pin::pin;
 use std::sync::{Arc, mpsc};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use cuecard::{CancellationToken, Options, fork};
+use cuecard::{Options, fork};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
@@ -15,23 +14,6 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How long cancelled work has to save its results before the interrupt is raised anyway.
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
-
-/// A token that cancels a run from another thread.
-#[pyclass(frozen)]
-#[derive(Default)]
-pub(crate) struct Cancel(pub(crate) CancellationToken);
-
-#[pymethods]
-impl Cancel {
-    #[new]
-    fn new() -> Self {
-        Self::default()
-    }
-
-    fn cancel(&self) {
-        self.0.cancel();
-    }
-}
 
 /// Runs short `work` on the current thread, with the GIL released.
 pub(crate) fn run_inline<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
@@ -77,29 +59,17 @@ impl Wake for Unpark {
     }
 }
 
-/// Polls an I/O-bound `future` on the current thread, which must not hold the GIL. An interrupt triggers
-/// `cancel` and polls once more, so that the cancelled call is still recorded.
-pub(crate) fn block_on_interruptible<T>(
-    future: impl Future<Output = T>,
-    cancel: &CancellationToken,
-) -> PyResult<T> {
-    let mut future = pin!(future);
+/// Calls `poll` whenever its waker is woken, until it returns true or Python has a signal to raise. The current thread
+/// must not hold the GIL.
+pub(crate) fn park_until(poll: impl Fn(&Waker) -> bool) -> PyResult<()> {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let mut last_check = Instant::now();
-    let mut advance =
-        || fork::without_fork(|| future.as_mut().poll(&mut Context::from_waker(&waker)));
-    loop {
-        if let Poll::Ready(output) = advance() {
-            return Ok(output);
-        }
+    while !poll(&waker) {
         thread::park_timeout(SIGNAL_INTERVAL);
         if last_check.elapsed() >= SIGNAL_INTERVAL {
-            if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
-                cancel.cancel();
-                drop(advance());
-                return Err(interrupt);
-            }
+            Python::attach(|py| py.check_signals())?;
             last_check = Instant::now();
         }
     }
+    Ok(())
 }

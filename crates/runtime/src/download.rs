@@ -47,6 +47,7 @@ impl Download<'_> {
             let on_progress = move |done: u64, total: Option<u64>| {
                 if let Some((listener, total)) = listener.as_ref().zip(total) {
                     listener(Progress {
+                        cost: None,
                         of: "MB",
                         done: (done >> 20) as usize,
                         total: (total >> 20) as usize,

@@ -25,15 +25,16 @@ mod runtime;
 
 pub use self::bound::BoundPrompt;
 #[cfg(feature = "providers")]
-pub use self::cache::ResponseCipher;
+pub use self::cache::ResponseKey;
 pub use self::cache::{CacheKey, CacheStats, CacheValue, prompt_weight};
 pub use self::compile::{
     Checked, Count, Inspection, Preview, Record, Records, RequestAnnotator, Scan, ScanFinding,
     SpanOrigin, TextSpan, find_field,
 };
 pub use self::config::{
-    Attribution, Embedder, Embeddings, GatewaySettings, Models, Name, Options, Progress, Provider,
-    Recording, Settings, WarningListener, is_path,
+    Approval, Attribution, Embedder, Embeddings, GatewaySettings, Models, Name, Options,
+    OutputType, OutputValidator, Progress, Provider, Recording, Settings, Toolbox, WarningListener,
+    is_path,
 };
 pub use self::files::{disk, fork};
 pub use self::json::{json_span, with_exact_numbers};
@@ -43,7 +44,9 @@ pub use self::redact::Redactor;
 #[cfg(feature = "providers")]
 pub use self::response::{Call, Citation, Reply, RunError, StepReply, UsageSummary};
 #[cfg(feature = "providers")]
-pub use self::run::{RunResult, TextCallback, all_items_fit, min_text_tokens};
+pub use self::run::{
+    DEFAULT_CONCURRENCY, Estimate, RunResult, TextCallback, all_items_fit, min_text_tokens,
+};
 #[cfg(feature = "providers")]
 pub use self::runtime::{CallSink, ModelClient, Run, RunOutcome};
 pub use self::runtime::{CatalogUpdate, Runtime};

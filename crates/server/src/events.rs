@@ -65,7 +65,7 @@ impl EventSender {
 }
 
 impl AdmittedRequest {
-    /// Like [`Self::respond_for`], for the console. `work` returns the JSON body, or the data of the last event if it
+    /// Like [`Self::respond_for`], for the console and the REST API. `work` returns the JSON body, or the data of the last event if it
     /// has sent any.
     pub(crate) async fn respond<F>(
         self,

@@ -43,6 +43,7 @@ use self::demo::Demo;
 use self::error::ApiError;
 pub use self::log::log_to_stderr;
 use self::monitoring::Metrics;
+pub use self::openapi::document as openapi_document;
 use self::response::json_response;
 
 /// How long a request waits for memory held by other requests before the client is told to retry.

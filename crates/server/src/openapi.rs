@@ -1,9 +1,10 @@
 //! The OpenAPI document, generated from the table of operations.
 
-use cuecard::Engine;
 use cuecard::keys::KeyRole;
+use cuecard::{Engine, Error, RunError};
 use cuecard_api::{JsonOperation, Method, Route, schema_of};
 use cuecard_gateway::{ChatRequest, ClientApi};
+use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 /// Builds the `content` object of a JSON body that matches `schema`.
@@ -11,8 +12,13 @@ fn json_content(schema: &Value) -> Value {
     json!({"application/json": {"schema": schema}})
 }
 
-/// Describes a route whose arguments match `schema`.
-fn describe_route(name: &str, Route { method, path, role }: Route, mut schema: Value) -> Value {
+/// Describes a route whose arguments match `schema`, and whose result matches `response`.
+fn describe_route(
+    name: &str,
+    Route { method, path, role }: Route,
+    mut schema: Value,
+    response: &Value,
+) -> Value {
     let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
     let required = schema["required"].as_array().cloned().unwrap_or_default();
     let properties = schema["properties"].as_object().cloned().unwrap_or_default();
@@ -40,7 +46,7 @@ fn describe_route(name: &str, Route { method, path, role }: Route, mut schema: V
         "responses": {
             "200": {
                 "description": "The result, as the command line prints it with `--json`",
-                "content": json_content(&json!({"type": "object"})),
+                "content": json_content(response),
             },
             "default": error,
         },
@@ -75,33 +81,40 @@ fn model_api_schema(api: ClientApi) -> (&'static str, Value) {
 }
 
 /// Builds the document that is served at `/openapi.json`.
-pub(crate) fn document() -> Value {
+pub fn document() -> Value {
+    let settings = SchemaSettings::draft2020_12()
+        .for_serialize()
+        .with(|settings| settings.definitions_path = "/components/schemas".into());
+    let mut generator = settings.into_generator();
+    let any_object = json!({"type": "object"});
     let mut paths = json!({});
-    let mut add = |name: &str, route: Route, schema: Value| {
+    let mut add = |name: &str, route: Route, schema: Value, response: &Value| {
         let method = match route.method {
             Method::Get => "get",
             Method::Post => "post",
             Method::Put => "put",
             Method::Delete => "delete",
         };
-        paths[route.path][method] = describe_route(name, route, schema);
+        paths[route.path][method] = describe_route(name, route, schema, response);
     };
     let string_schema = json!({"type": "string"});
     for api in ClientApi::ALL {
         let (name, schema) = model_api_schema(api);
-        add(name, Route::new(Method::Post, api.path(), KeyRole::Client), schema);
+        add(name, Route::new(Method::Post, api.path(), KeyRole::Client), schema, &any_object);
     }
     let schema = json!({"description": "List the prompts in the format of OpenAI's model list."});
-    add("models", Route::new(Method::Get, "/v1/models", KeyRole::Client), schema);
+    add("models", Route::new(Method::Get, "/v1/models", KeyRole::Client), schema, &any_object);
     let schema = json!({
         "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
         "required": ["id"],
         "properties": {"id": string_schema},
     });
-    add("model", Route::new(Method::Get, "/v1/models/{id}", KeyRole::Client), schema);
+    add("model", Route::new(Method::Get, "/v1/models/{id}", KeyRole::Client), schema, &any_object);
     for operation in JsonOperation::<Engine>::ALL {
+        // An operation without a route still adds its types, which the Python package uses.
+        let response = operation.response_schema(&mut generator);
         if let Some(route) = operation.route {
-            add(operation.name, route, operation.schema());
+            add(operation.name, route, operation.schema(), &response);
         }
     }
     for api in ClientApi::ALL {
@@ -110,11 +123,10 @@ pub(crate) fn document() -> Value {
             "content": {"application/json": {}, "text/event-stream": {}},
         });
     }
-    let error = json!({
-        "type": "object",
-        "required": ["code", "message"],
-        "properties": {"code": string_schema, "message": string_schema, "hint": {"type": ["string", "null"]}},
-    });
+    let errors = [generator.subschema_for::<Error>(), generator.subschema_for::<RunError>()];
+    let run = &mut paths["/v1/run"]["post"]["responses"];
+    run["200"]["content"]["text/event-stream"] = json!({});
+    run["default"]["content"] = json_content(&json!({"anyOf": errors}));
     json!({
         "openapi": "3.1.0",
         "info": {"title": "cuecard", "version": env!("CARGO_PKG_VERSION")},
@@ -122,7 +134,7 @@ pub(crate) fn document() -> Value {
         "paths": paths,
         "components": {
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}, "keyHeader": {"type": "apiKey", "in": "header", "name": "x-api-key"}},
-            "schemas": {"Error": {"type": "object", "required": ["error"], "properties": {"error": error}}},
+            "schemas": generator.take_definitions(true),
         },
     })
 }

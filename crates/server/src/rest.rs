@@ -12,11 +12,11 @@ use cuecard::keys::KeyRole;
 use cuecard::{Code, Engine};
 use cuecard_api::operations::Run;
 use cuecard_api::{JsonOperation, Method, Operation as _, Route, operations};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::App;
 use crate::error::ApiError;
-use crate::response::json_response;
+use crate::events::Part;
 
 /// Builds a route for each operation that a server offers.
 pub(crate) fn routes() -> Router<Arc<App>> {
@@ -62,7 +62,7 @@ async fn perform(
         url_arguments.insert(name.to_owned(), value.into());
     }
     let is_admin = admitted.key.role == KeyRole::Admin;
-    let mut job = admitted.start_async(move |app, body, caller| async move {
+    let response = admitted.respond(move |app, body, caller, events| async move {
         let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
         } else {
@@ -83,10 +83,19 @@ async fn perform(
         if operation.name == Run::NAME {
             // A run spends most of its time waiting for the model, which must not hold a thread.
             let request: Run = operations::deserialize(arguments.into())?;
-            let response = request.execute_async(app.engine.as_ref(), &caller).await?;
+            let is_streamed = request.stream;
+            if is_streamed {
+                events.send_part(Part::StreamExpected);
+            }
+            let mut send_text = |text: &str| events.send(json!({"delta": text}).to_string());
+            let on_text = is_streamed.then_some(&mut send_text as _);
+            let response = request.execute_async(app.engine.as_ref(), &caller, on_text).await?;
+            if is_streamed {
+                events.send_part(Part::StreamStarted);
+            }
             return serde_json::to_string(&response).map_err(|_| ApiError::internal());
         }
         Ok(operation.perform(&app.engine, arguments.into(), &caller)?)
     });
-    job.finish().await.map(json_response)
+    response.await
 }

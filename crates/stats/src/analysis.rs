@@ -1,5 +1,6 @@
 //! Analyzes the results of an A/B test.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::interval::{self, Interval};
@@ -35,7 +36,7 @@ pub struct Analysis {
 }
 
 /// The conclusion of an experiment so far.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
     /// One arm is significantly better than every other.
@@ -50,7 +51,7 @@ pub enum Conclusion {
 }
 
 /// A comparison of one arm with a reference arm.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
     /// The arm's mean minus the reference arm's mean.
     pub difference: Interval,

@@ -1,11 +1,12 @@
 //! The design of an experiment, which is fixed before it starts, and the state of its arms.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Moments;
 
 /// How an experiment assigns units and analyzes its results.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Design {
     /// How new units are assigned to arms.
     pub policy: Allocation,
@@ -49,7 +50,7 @@ impl Design {
 }
 
 /// How new units are assigned to arms.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Allocation {
     /// A fixed split, based on the hash of the unit's ID and the arms' weights.
@@ -62,7 +63,7 @@ pub enum Allocation {
 }
 
 /// Whether higher or lower values of a metric are better.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     /// Higher is better, as for a rating.
@@ -72,7 +73,7 @@ pub enum Direction {
 }
 
 /// The current state of one arm.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Arm {
     /// The arm's weight in a fixed split, relative to the other arms.
     pub weight: f64,

@@ -1,10 +1,11 @@
 //! Running statistics that summarize any number of observations in constant space.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A running count, mean and variance. Updates use Welford's algorithm, which stays numerically
 /// stable for large values.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Moments {
     /// The number of observations.
     pub count: u64,

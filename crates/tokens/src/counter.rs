@@ -2,6 +2,7 @@
 
 use cuecard_core::conversation::{Block, BlockKind, Extra, Message};
 use cuecard_core::{ImageRule, ImageUrl, ModelInfo, Role, Tokenizer, Tool};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -9,7 +10,7 @@ use crate::estimator::Estimator;
 use crate::{Bpe, CountCache, Encoder, OpenModel, image, tools};
 
 /// A part of a request whose token count is an estimate, because the provider does not publish the rule.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Estimated {
     /// All text, because the model's tokenizer is not built in.

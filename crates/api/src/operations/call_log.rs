@@ -115,7 +115,7 @@ impl Operation for ListFeedback {
 }
 
 /// The result of [`ListFeedback`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FeedbackList {
     /// The feedback, oldest first.
     pub feedback: Vec<FeedbackRecord>,

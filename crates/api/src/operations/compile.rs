@@ -7,7 +7,7 @@ use cuecard_core::conversation::Protocol;
 use cuecard_evaluator::Evaluator;
 use cuecard_providers::block_on;
 use cuecard_registry::{KeyRole, PromptFiles, Served};
-use cuecard_runtime::{Options, Reply, Result};
+use cuecard_runtime::{Options, Reply, Result, TextCallback};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -76,7 +76,7 @@ impl Operation for Compile {
 }
 
 /// The result of [`Compile`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum CompileResponse {
     /// The request of an ordinary prompt.
@@ -107,6 +107,12 @@ pub struct Run {
     pub window: Option<u32>,
     /// The tokens reserved for the response.
     pub reserve: Option<u32>,
+    /// Over HTTP, whether to send server-sent events: `{"delta": TEXT}` as text arrives, and last the response or an error.
+    #[serde(default)]
+    pub stream: bool,
+    /// Whether to fail with `needs-split`, before any call, if the prompt takes several requests. `stream` implies it.
+    #[serde(default)]
+    pub single: bool,
 }
 
 impl Operation for Run {
@@ -115,17 +121,19 @@ impl Operation for Run {
     const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/run", KeyRole::Client));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
-        block_on(self.execute_async(evaluator, caller))
+        block_on(self.execute_async(evaluator, caller, None))
     }
 }
 
 impl Run {
     /// Executes the operation without holding a thread while the model responds. The first poll reads the
-    /// prompt from the database, so it must happen on a thread that may block.
+    /// prompt from the database, so it must happen on a thread that may block. The text is streamed to
+    /// `on_text` if there is one.
     pub async fn execute_async(
         self,
         evaluator: &Evaluator,
         caller: &Caller,
+        on_text: Option<&mut TextCallback<'_>>,
     ) -> OperationResult<Self> {
         let runtime = evaluator.runtime();
         let Served { prompt, attribution, warnings, .. } =
@@ -141,10 +149,16 @@ impl Run {
                 let run = cuecard_runtime::Run::new(runtime, &prompt, &no_inputs, &options);
                 OperationError::Run(run.reject(error))
             })?;
-        let mut replies =
-            runtime.run_all(&prompt, &inputs, &options).await.map_err(OperationError::Run)?;
+        let run = cuecard_runtime::Run::new(runtime, &prompt, &inputs, &options);
+        let is_split = prompt.is_split() && !self.single && !self.stream;
+        let replies = if is_split {
+            run.run_all().await
+        } else {
+            run.run_one(on_text).await.map(|reply| vec![reply])
+        };
+        let mut replies = replies.map_err(OperationError::Run)?;
         replies[0].warnings.extend(warnings);
-        Ok(Local::new(if prompt.is_split() {
+        Ok(Local::new(if is_split {
             RunResponse::Split { replies }
         } else {
             RunResponse::Single(Box::new(replies.swap_remove(0)))
@@ -153,7 +167,7 @@ impl Run {
 }
 
 /// The result of [`Run`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum RunResponse {
     /// The response to an ordinary prompt.

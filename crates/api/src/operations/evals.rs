@@ -150,7 +150,7 @@ impl Operation for GetEval {
 }
 
 /// The result of [`GetEval`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct EvalPage {
     /// The run, with only the cases on this page.
     #[serde(flatten)]

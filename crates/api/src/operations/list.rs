@@ -1,8 +1,11 @@
 //! Pagination of the operations that return a list.
 
+use std::borrow::Cow;
+
 use cuecard_core::Diagnostic;
 use cuecard_eval::RunSummary;
 use cuecard_registry::{CallSummary, Event, Page, Paging, PromptSummary, Report, Version};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned};
 use serde::ser::SerializeMap as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -29,7 +32,7 @@ pub(super) fn paging(limit: Option<u32>, after: Option<&str>) -> Result<Paging<'
 pub struct List<T>(pub Page<T>);
 
 /// An item of a [`List`].
-pub trait ListItem: Serialize + DeserializeOwned {
+pub trait ListItem: Serialize + DeserializeOwned + JsonSchema {
     /// The JSON field that holds a list of these items.
     const KEY: &str;
 }
@@ -68,6 +71,25 @@ impl<T: ListItem> Serialize for List<T> {
             fields.serialize_entry("warnings", warnings)?;
         }
         fields.end()
+    }
+}
+
+impl<T: ListItem> JsonSchema for List<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("{}Page", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "object",
+            "description": "One page of a list. Pass `next` as `after` to get the following page.",
+            "properties": {
+                T::KEY: generator.subschema_for::<Vec<T>>(),
+                "next": {"type": ["string", "null"]},
+                "warnings": generator.subschema_for::<Vec<Diagnostic>>(),
+            },
+            "required": [T::KEY, "next"],
+        })
     }
 }
 

@@ -91,7 +91,7 @@ impl Operation for Publish {
 }
 
 /// The result of [`Publish`]. Its form depends on whether a directory was given, not on the number of prompts.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum PublishResponse {
     /// The version of one prompt.

@@ -1,5 +1,6 @@
 //! The commands and their flags. Doc comments here are the help text.
 
+mod batch;
 mod call_log;
 mod evals;
 mod experiments;
@@ -17,6 +18,7 @@ use clap_complete::Shell;
 use cuecard::conversation::Protocol;
 use serde::de::DeserializeOwned;
 
+pub(crate) use self::batch::Batch;
 pub(crate) use self::call_log::CallLog;
 pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 pub(crate) use self::experiments::{CreateExperiment, Experiment};
@@ -65,6 +67,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Run a prompt on every row of a table, and resume where an earlier run stopped
+    Batch(Box<Batch>),
     /// Check prompt files for errors; no inputs are needed
     Check {
         /// A prompt file, a directory to search, or a published prompt
@@ -147,7 +151,12 @@ pub(crate) enum Command {
         folder: PathBuf,
     },
     /// Print the JSON Schema for prompt files, for use in editors
-    Schema,
+    Schema {
+        /// Print the server's OpenAPI document instead
+        #[cfg(feature = "server")]
+        #[arg(long)]
+        openapi: bool,
+    },
     /// Print a shell completion script
     Completions {
         /// Shell to generate the script for
@@ -200,6 +209,15 @@ pub(crate) struct RunFlags {
     /// Stream the response as it arrives; with --json, print one object per line
     #[arg(long)]
     pub(crate) stream: bool,
+    #[command(flatten)]
+    pub(crate) sending: SendFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct SendFlags {
+    /// Number of requests in flight at once. Default: 4 for the parts of a split, and 16 for a batch
+    #[arg(long, short = 'j', value_name = "N")]
+    pub(crate) concurrency: Option<usize>,
     /// Model to try if the previous ones fail, replacing the prompt's fallbacks; can be repeated
     #[arg(long, value_name = "M")]
     pub(crate) fallback: Vec<String>,

@@ -1,5 +1,6 @@
 //! Formats results as human-readable text.
 
+mod batch;
 mod call_log;
 mod compiled;
 mod evals;
@@ -19,6 +20,7 @@ use cuecard::{Diagnostic, Severity, SourceLocation};
 use cuecard_core::{format_cost, format_count};
 use unicode_width::UnicodeWidthStr as _;
 
+pub(crate) use self::batch::batch;
 pub(crate) use self::call_log::{call, calls, calls_with_feedback, feedback_receipt};
 pub(crate) use self::compiled::compiled;
 pub(crate) use self::evals::{eval, eval_footer, evals, notices, optimized};

@@ -94,8 +94,11 @@ fn check_size(
         )
     };
     let plans = prompt.sent_plans().into_iter().map(|(_, plan)| plan);
-    let entries =
-        plans.filter(is_always_sent).map(entry).chain(prompt.tools_entry(context.counter));
+    let entries = plans.filter(is_always_sent).map(entry).chain(prompt.tools_entry(
+        "tools",
+        &prompt.tools,
+        context.counter,
+    ));
     let rules: Vec<Text> = prompt.safety.iter().map(fixed_text).collect();
     let token_budget = TokenBudget::new(prompt, context, warnings)?;
     RequestPacker::new(

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use cuecard_guard::Guard;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ use crate::load::section::SectionPlan;
 use crate::load::{InputDeclaration, Prompt};
 
 /// One consequence of a change to a prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     /// The part of the prompt's behavior that is affected.
     pub aspect: Aspect,
@@ -22,7 +23,7 @@ pub struct Effect {
 }
 
 /// The part of a prompt's behavior that an [`Effect`] concerns.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Aspect {
     /// The inputs that a call must supply.
@@ -181,7 +182,7 @@ impl Effects {
                 let other_input_name = other.source_input().map(|index| &new.inputs[index].name);
                 other.id == plan.id || (input_name.is_some() && other_input_name == input_name)
             };
-            for other in new.plans.iter().filter(is_same_section) {
+            for other in new.plans.iter().map(AsRef::as_ref).filter(is_same_section) {
                 for scope in plan.requires.iter().filter(|scope| !other.requires.contains(scope)) {
                     self.add(
                         Aspect::Safety,

@@ -1,5 +1,6 @@
 //! The interface through which each kind of section is fitted into the token budget.
 
+use crate::tool_results::WholeResults;
 use std::sync::Arc;
 
 use cuecard_core::Diagnostic;
@@ -125,6 +126,8 @@ pub(crate) struct ManifestBuilder {
     pub(crate) warnings: Vec<Diagnostic>,
     /// The ID of each section with `summarize` that drops turns, and how many of its first turns a summary must cover.
     pub(crate) summary_ends: Vec<(Arc<str>, usize)>,
+    pub(crate) has_shortened_result: bool,
+    pub(crate) whole_results: WholeResults,
 }
 
 impl ManifestBuilder {

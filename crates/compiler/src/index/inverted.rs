@@ -69,7 +69,7 @@ impl Index {
             occurrences.clear();
             for chunk in first..source.len().min(first + SEGMENT_CHUNKS) {
                 let before = occurrences.len();
-                for_each_text(source, chunk, fields, |text| {
+                for_each_text(source, chunk, fields, true, |text| {
                     terms::for_each(text, |text, kind| {
                         let term = match kind {
                             TermKind::Word => {
@@ -150,6 +150,7 @@ pub(crate) fn for_each_text(
     source: &Source,
     index: usize,
     fields: &[String],
+    with_source_name: bool,
     mut visit: impl FnMut(&str),
 ) {
     let item = source.item(index);
@@ -164,7 +165,9 @@ pub(crate) fn for_each_text(
     }
     let Item::Row(row) = item else {
         // A query that names a file, such as `retry.rs`, should match its chunks.
-        visit(&source.name);
+        if with_source_name {
+            visit(&source.name);
+        }
         return visit(&item.text());
     };
     for cell in row.shown() {

@@ -78,8 +78,8 @@ impl Step {
         self.prompt.identity == other.prompt.identity && step_inputs(self) == step_inputs(other)
     }
 
-    /// Adds the step's result to `inputs`. `results` holds the JSON or text of each response.
-    pub fn add_result(&self, inputs: Inputs, results: Vec<Value>) -> Result<Inputs, Diagnostic> {
+    /// Returns the part of each of `results` that the step's input takes. Each is the JSON or text of a response.
+    pub fn pick_fields(&self, results: Vec<Value>) -> Result<Vec<Value>, Diagnostic> {
         let name = &*self.input.name;
         let prompt = &*self.prompt.identity.name;
         let may_be_null = self.input.optional || self.input.kind == InputType::Json;
@@ -95,13 +95,18 @@ impl Step {
                 }
             }
         };
-        let mut values = results.into_iter().map(pick).collect::<Result<Vec<_>, _>>()?;
+        results.into_iter().map(pick).collect()
+    }
+
+    /// Sets the step's input in `inputs` to `values`, which come from [`Self::pick_fields`].
+    pub fn set_result(&self, inputs: Inputs, values: &[Value]) -> Inputs {
+        let name = &*self.input.name;
         let texts = values
             .iter()
             .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         let given = match self.input.kind {
             InputType::Json if self.prompt.is_split() => InputValue::Json(values.into()),
-            InputType::Json => InputValue::Json(values.pop().unwrap_or_default()),
+            InputType::Json => InputValue::Json(values.last().cloned().unwrap_or_default()),
             _ if values == [Value::Null] => InputValue::Json(Value::Null),
             InputType::Chunks => {
                 let chunk = |(text, part)| json!({"text": text, "source": name, "locator": format!("part:{part}")});
@@ -109,6 +114,22 @@ impl Step {
             }
             _ => InputValue::Unparsed(texts.collect::<Vec<_>>().join("\n\n").trim().to_owned()),
         };
-        Ok(inputs.set_value(name, given))
+        inputs.set_value(name, given)
+    }
+
+    /// Sets the step's input in `inputs` to a very short value, so that later prompts can be checked before it runs.
+    pub fn set_placeholder(&self, inputs: Inputs) -> Inputs {
+        let value = match self.input.kind {
+            InputType::Number => "0",
+            InputType::Boolean => "false",
+            InputType::Datetime => "2000-01-01",
+            _ => "-",
+        };
+        self.set_result(inputs, &[value.into()])
+    }
+
+    /// Returns whether the step reads the input that `earlier` supplies.
+    pub fn reads(&self, earlier: &Self) -> bool {
+        self.step_inputs.iter().any(|step_input| step_input.index == earlier.index)
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use cuecard_core::{Change, Diagnostic, Role};
 use cuecard_guard::{Action, Kind, Level};
 use cuecard_tokens::Estimated;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::ChunkFingerprint;
 
 /// A record of what was included in a request and what was left out.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Manifest {
     /// The prompt.
     pub prompt: PromptIdentity,
@@ -34,7 +35,7 @@ pub struct Manifest {
 }
 
 /// The position of a request in a split.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct SplitPosition {
     /// The request's number, starting from 1.
     pub number: usize,
@@ -43,7 +44,7 @@ pub struct SplitPosition {
 }
 
 /// Identifies a prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PromptIdentity {
     /// The prompt's name.
     pub name: Arc<str>,
@@ -54,7 +55,7 @@ pub struct PromptIdentity {
 }
 
 /// The token usage of a request, compared with its context window.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Tokens {
     /// The context window, which the request and the response share.
     pub window: usize,
@@ -79,7 +80,7 @@ impl Tokens {
 }
 
 /// The totals of one section.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SectionSummary {
     /// The section's ID.
     pub id: Arc<str>,
@@ -96,7 +97,7 @@ pub struct SectionSummary {
 }
 
 /// One text, chunk, image, turn or tool, or a run of them that was dropped.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextItem {
     /// The ID of the item's section.
     pub section: Arc<str>,
@@ -176,7 +177,7 @@ impl ContextItem {
 }
 
 /// Whether a [`ContextItem`] was sent.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// The item was sent in full.
@@ -188,7 +189,7 @@ pub enum Status {
 }
 
 /// Why a turn or a tool was sent ahead of others.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KeptAs {
     /// The turn is one of the opening turns.
@@ -217,7 +218,7 @@ impl KeptAs {
 }
 
 /// Why a [`ContextItem`] was not sent in full.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     /// The token budget ran out.
@@ -284,9 +285,10 @@ impl Reason {
 
 /// Something that the guard found in an item that was sent. It never contains the matched text.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Finding {
     /// The kind of finding.
+    #[schemars(with = "String")]
     pub kind: Kind,
     /// The rule that matched, such as `override`, `model` or `api-key`.
     pub rule: &'static str,

@@ -206,8 +206,8 @@ impl Locale {
     /// Returns the note for a history in which no dropped turn reaches `min_score`.
     pub(crate) fn no_relevant_turns(self) -> &'static str {
         self.pick(
-            "[Nothing relevant was found in the earlier turns.]",
-            "[在较早的对话中没有找到相关内容。]",
+            "[Nothing relevant was found in the turns that were left out.]",
+            "[在已省略的对话中没有找到相关内容。]",
         )
     }
 
@@ -242,6 +242,18 @@ impl Locale {
     /// Returns the text that replaces a whole tool result.
     pub fn result_stub(self) -> &'static str {
         self.pick("[older result left out]", "[较早的结果已省略]")
+    }
+
+    /// Returns the note that gives a shortened tool result the `name` under which its parts can be read.
+    pub(crate) fn shortened_result(self, name: &str) -> String {
+        self.pick(format!("\n[shortened result {name}]"), format!("\n[已缩短的结果 {name}]"))
+    }
+
+    pub(crate) fn reader_description(self) -> &'static str {
+        self.pick(
+            "Reads a part that was left out of a tool result marked [shortened result NAME]. `result` is that NAME.",
+            "读取标有 [已缩短的结果 NAME] 的工具结果中被省略的部分。`result` 即该 NAME。",
+        )
     }
 
     pub(crate) fn repair(self, violation: &str) -> String {

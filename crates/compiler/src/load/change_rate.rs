@@ -61,10 +61,9 @@ impl Prompt {
         let sent =
             self.sent_plans().into_iter().map(|(index, plan)| (index, self.change_rate(plan)));
         let sent: Vec<_> = sent.collect();
-        let plans =
-            Arc::get_mut(&mut self.plans).expect("a prompt is not shared while it is loaded");
         for (index, change_rate) in sent {
-            let plan = &mut plans[index];
+            let plan = Arc::get_mut(&mut self.plans[index])
+                .expect("a prompt is not shared while it is loaded");
             if plan.cache == Some(Cache::Off) {
                 return;
             }

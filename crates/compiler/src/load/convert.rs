@@ -131,6 +131,14 @@ fn type_hint(kind: InputType) -> &'static str {
 }
 
 impl Inputs {
+    /// Returns the tools that are given for `input`. An invalid value is left for the call to report.
+    pub(super) fn tools(&self, input: &InputDeclaration) -> Vec<cuecard_core::Tool> {
+        match self.0.get(&*input.name).map(|value| convert(input, value)) {
+            Some(Ok(BoundValue::Tools(set))) => set.tools.clone(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Validates and hashes the tools among these inputs of `prompt`, so that later calls need not. An invalid value
     /// is left for the call to report.
     pub fn with_prepared_tools(mut self, prompt: &Prompt) -> Self {

@@ -1,8 +1,8 @@
 //! Parses the messages of a `messages` input.
 
-use cuecard_core::conversation::Message;
+use cuecard_core::conversation::{Message, Protocol};
 use cuecard_core::{Code, Diagnostic};
-use cuecard_wire::decode_chat_message;
+use cuecard_wire::{decode_chat_message, history};
 use serde_json::Value;
 
 /// Returns an error about the message at `index` of the input called `input`.
@@ -20,9 +20,20 @@ pub(crate) fn malformed_turn(input: &str, index: usize, what: &str) -> Diagnosti
 /// Parses the JSON messages that were given for the input called `input`.
 pub fn parse_messages(input: &str, turns: &[Value]) -> Result<Vec<Message>, Diagnostic> {
     let mut messages = Vec::with_capacity(turns.len());
-    for (index, turn) in turns.iter().enumerate() {
-        let message = decode_chat_message(turn);
-        messages.push(message.map_err(|error| malformed_turn(input, index, &error.to_string()))?);
+    let protocols = Vec::from_iter(turns.iter().map(history::protocol_of));
+    let mut index = 0;
+    for run in protocols.chunk_by(|a, b| a == b && *a == Protocol::Responses) {
+        let malformed = |problem: String| malformed_turn(input, index, &problem);
+        match run[0] {
+            Protocol::Chat => messages.push(
+                decode_chat_message(&turns[index]).map_err(|error| malformed(error.to_string()))?,
+            ),
+            protocol => messages.extend(
+                history::decode_items(protocol, &turns[index..index + run.len()])
+                    .map_err(malformed)?,
+            ),
+        }
+        index += run.len();
     }
     Ok(messages)
 }

@@ -24,6 +24,7 @@ mod section_spec;
 pub(crate) mod short_form;
 pub(crate) mod spec;
 mod step;
+mod tool_loop;
 
 use crate::ir::Inputs;
 use std::cell::Cell;
@@ -57,6 +58,7 @@ use self::spec::{Budget, PromptSpec};
 pub use self::spec::{ChangelogEntry, Input, InputType, Metadata, prompt_schema};
 pub(crate) use self::step::{SUMMARY_INPUT, StepInput};
 pub use self::step::{Step, Summarizer};
+pub use self::tool_loop::TOOL_STEPS_INPUT;
 use crate::ir::{InputValue, Locale, PromptIdentity};
 use crate::template::Template;
 use crate::yaml::Document;
@@ -79,8 +81,10 @@ pub struct Prompt {
     pub(crate) safety_repeat: bool,
     pub(crate) separator: Arc<str>,
     /// The sections in file order, which is also the order of rendering.
-    pub(crate) plans: Arc<[SectionPlan]>,
+    pub(crate) plans: Vec<Arc<SectionPlan>>,
     pub(crate) tools: Vec<Tool>,
+    /// Whether this copy of a prompt is for the steps of a tool loop.
+    pub(crate) is_tool_loop: bool,
     pub(crate) output: Output,
     reply: ReplyRules,
     pub(crate) steps: Arc<[Step]>,
@@ -182,7 +186,8 @@ impl Prompt {
             safety: safety.into(),
             safety_repeat: spec.safety_repeat.unwrap_or(true),
             separator: loader.separator,
-            plans: loader.plans.into(),
+            plans: loader.plans.into_iter().map(Arc::new).collect(),
+            is_tool_loop: false,
             tools: spec.tools.unwrap_or_default(),
             output: output.unwrap_or_default(),
             reply: spec.reply.map(|rules| rules.value).unwrap_or_default(),
@@ -274,6 +279,21 @@ impl Prompt {
         if let Output::Json(schema) = &self.output { Some(schema.as_ref()) } else { None }
     }
 
+    /// Returns the prompt with a response that must match the JSON `schema`, in place of its `output_format`.
+    #[must_use]
+    pub fn with_output_schema(self, schema: Value) -> Self {
+        Self { output: Output::Json(Some(schema)), ..self }
+    }
+
+    /// Returns whether any content depends on a `when` or a `where`.
+    pub fn has_conditions(&self) -> bool {
+        self.plans.iter().any(|plan| {
+            !plan.when.is_empty()
+                || plan.alternatives().iter().any(|alternative| !alternative.when.is_empty())
+                || plan.files().is_some_and(|files| files.filter.is_some())
+        })
+    }
+
     /// Returns the rules for handling a response that fails validation.
     pub fn reply_rules(&self) -> ReplyRules {
         self.reply
@@ -324,7 +344,7 @@ impl Prompt {
     /// Returns the sections to send, with their indexes, in request order.
     pub(crate) fn sent_plans(&self) -> Vec<(usize, &SectionPlan)> {
         let mut plans: Vec<_> =
-            self.plans.iter().enumerate().filter(|(_, plan)| plan.send).collect();
+            self.plans.iter().map(Arc::as_ref).enumerate().filter(|(_, plan)| plan.send).collect();
         plans.sort_by_key(|(_, plan)| plan.order);
         plans
     }

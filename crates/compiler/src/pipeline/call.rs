@@ -1,7 +1,11 @@
 //! Runs one call through the stages of compilation.
 
+use crate::tool_results::reader_tool;
+use cuecard_core::Tool;
 use cuecard_core::{Code, Diagnostic, Error, Role, format_count, format_list, truncate_text};
 use cuecard_tokens::{Estimated, TemplateCount};
+use std::ops::Range;
+use std::sync::Arc;
 use tracing::debug_span;
 
 use super::Compiled;
@@ -60,7 +64,7 @@ fn run_stages<T>(
         sections::render(prompt, &mut scope, context.grants, budget_context, &mut warnings)
     })?;
     let names = SourceNames::new(&bound);
-    let select = |(plan, rendered): (&SectionPlan, &Rendered)| match plan.files() {
+    let select = |(plan, rendered): (&Arc<SectionPlan>, &Rendered)| match plan.files() {
         Some(files) if rendered.is_ok() => {
             intake::select(plan, files, &bound, &names, &scope, context, guard_context).map(Some)
         }
@@ -120,17 +124,21 @@ impl Call<'_> {
         Some((plan, selection.as_ref()?))
     }
 
-    /// Compiles the request that follows the first `sent` chunks of a split. Also returns the new
-    /// number of chunks sent, or `None` if this is the last request.
-    pub(crate) fn request(&self, sent: usize) -> Result<(Compiled, Option<usize>), Error> {
-        let mut compiled = self.compile(sent)?;
-        // A value masked in one place may appear unmasked in another, so compile again until no new
-        // value is found.
-        while self.guard_context.masks.mask_repeats_in(compiled.request.messages()) {
-            compiled = self.compile(sent)?;
+    /// Compiles a request with as many of the ranked `chunks` of a split as fit. Also returns the position of the
+    /// first that does not, if there is one.
+    pub(crate) fn request(
+        &self,
+        chunks: &Range<usize>,
+    ) -> Result<(Compiled, Option<usize>), Error> {
+        let mut compiled = self.compile_masked(chunks, None)?;
+        // The tool for reading a shortened result is left out if there are no tokens for it.
+        if self.prompt.is_tool_loop && compiled.has_shortened_result {
+            compiled = self
+                .compile_masked(chunks, Some(&reader_tool(self.prompt.locale)))
+                .unwrap_or(compiled);
         }
         let next = match self.split() {
-            Some((plan, selection)) => split_progress(plan, selection, sent, &compiled.manifest)?,
+            Some((plan, selection)) => split_progress(plan, selection, chunks, &compiled.manifest)?,
             None => None,
         };
         compiled.request.check(&compiled.manifest.pieces)?;
@@ -143,8 +151,23 @@ impl Call<'_> {
         Ok((compiled, next))
     }
 
-    /// Packs one request. `sent` is the number of chunks in earlier requests of a split.
-    fn compile(&self, sent: usize) -> Result<Compiled, Error> {
+    /// Packs one request. A value masked in one place may appear unmasked in another, so this repeats until no new
+    /// value is found.
+    fn compile_masked(
+        &self,
+        chunks: &Range<usize>,
+        reader: Option<&Tool>,
+    ) -> Result<Compiled, Error> {
+        loop {
+            let compiled = self.compile(chunks, reader)?;
+            if !self.guard_context.masks.mask_repeats_in(compiled.request.messages()) {
+                return Ok(compiled);
+            }
+        }
+    }
+
+    /// Packs one request, which offers the `reader` of shortened results if there is one.
+    fn compile(&self, chunks: &Range<usize>, reader: Option<&Tool>) -> Result<Compiled, Error> {
         let _span = debug_span!("pack").entered();
         let Self { prompt, context, guard_context, token_budget, .. } = *self;
         let budget_context = context.budget_context(prompt, guard_context);
@@ -155,7 +178,7 @@ impl Call<'_> {
         let format = fixed.format.field.take();
         let parameters = fixed.parameters.clone();
         let mut budget =
-            RequestPacker::new(context.counter, token_budget, fixed, self.entries(sent)?);
+            RequestPacker::new(context.counter, token_budget, fixed, self.entries(chunks, reader)?);
         let mut packed = budget.fill(context.environment)?;
         let (sections, builder) = budget.report(&prompt.identity)?;
         guard::check_blocked(&builder.findings)?;
@@ -199,6 +222,8 @@ impl Call<'_> {
             masks: guard_context.masks.clone(),
             quotable: self.quotable(),
             summary_ends: builder.summary_ends,
+            has_shortened_result: builder.has_shortened_result,
+            whole_results: builder.whole_results,
         })
     }
 
@@ -212,7 +237,7 @@ impl Call<'_> {
             .plans
             .iter()
             .filter(|plan| plan.role == Role::System)
-            .flat_map(SectionPlan::inputs);
+            .flat_map(|plan| plan.inputs());
         let untrusted = system.filter(|&input| self.prompt.inputs[input].trust != Trust::Trusted);
         let texts = untrusted.flat_map(|input| self.bound[input].texts());
         texts.filter(|text| BYTES.contains(&text.len())).map(Into::into).collect()
@@ -239,19 +264,21 @@ fn template_warning(model: &str, outcome: Result<TemplateCount, String>) -> Opti
     Some(Diagnostic::warning(Code::ChatTemplate, format!("the chat template of {model} {what}")))
 }
 
-/// Returns the number of chunks of a split that have been sent up to and including the request of
-/// `manifest`, or `None` if none remain.
+/// Returns the position of the first of `chunks` that the request of `manifest` lacks, or `None` if it has them all.
 fn split_progress(
     plan: &SectionPlan,
     selection: &Selection,
-    sent: usize,
+    chunks: &Range<usize>,
     manifest: &Manifest,
 ) -> Result<Option<usize>, Diagnostic> {
     let summary = manifest.sections.iter().find(|section| section.id == plan.id);
     let kept = summary.map_or(0, |section| section.kept);
-    let Some(&next) = selection.ranked.get(sent + kept) else { return Ok(None) };
+    let position = chunks.start + kept;
+    let Some(&next) = selection.ranked.get(position).filter(|_| position < chunks.end) else {
+        return Ok(None);
+    };
     if kept > 0 {
-        return Ok(Some(sent + kept));
+        return Ok(Some(position));
     }
     let source = selection.filtered_sources[next.source()].source();
     let name = &source.name;

@@ -4,12 +4,16 @@ mod call;
 mod packers;
 mod sections;
 
+use crate::tool_results::{WholeResults, read_part};
+use cuecard_core::Tool;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::conversation::Message;
 use cuecard_core::{ChatMessage, Code, Diagnostic, Error, Role};
 use cuecard_guard::{Leak, LeakCheck, Masks};
 use cuecard_tokens::Counter;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::call::with_call;
@@ -29,6 +33,11 @@ impl Inherited {
         self.masks.inherit(&earlier.masks);
     }
 
+    /// Makes later calls mask every value that `other` does.
+    pub fn add_masks_of(&mut self, other: &Self) {
+        self.masks.inherit(&other.masks);
+    }
+
     /// Records that the summary of `summarizer` covers the first `turns` of its history, and no others.
     pub fn set_summarized(&mut self, summarizer: &Summarizer, turns: usize) {
         self.summary_ends.insert(summarizer.section.clone(), turns);
@@ -36,9 +45,10 @@ impl Inherited {
 }
 
 /// A request that fits its token budget, together with its manifest.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Compiled {
     /// The request to send.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub request: Request,
     /// A record of what was included and what was left out.
     pub manifest: Manifest,
@@ -51,6 +61,10 @@ pub struct Compiled {
     /// The ID of each section with `summarize` that drops turns, and how many of its first turns a summary must cover.
     #[serde(skip)]
     pub(crate) summary_ends: Vec<(Arc<str>, usize)>,
+    #[serde(skip)]
+    has_shortened_result: bool,
+    #[serde(skip)]
+    whole_results: WholeResults,
 }
 
 impl Compiled {
@@ -82,6 +96,12 @@ impl Compiled {
             .map_or(0, |(_, end)| *end)
     }
 
+    /// Answers a call of the built-in tool that reads a part of a shortened result. An error is meant for the model.
+    #[doc(hidden)]
+    pub fn read_omitted(&self, arguments: &str) -> Result<String, String> {
+        read_part(&self.whole_results, arguments)
+    }
+
     /// Returns the masked values, for restoring a streamed response.
     pub fn masks(&self) -> &Masks {
         &self.masks
@@ -110,7 +130,7 @@ impl Compiled {
 /// Fails if a section with `overflow: split` needs several requests. Use [`compile_all`] for that.
 pub fn compile(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Result<Compiled, Error> {
     with_call(prompt, inputs, context, |call| {
-        let (compiled, rest) = call.request(0)?;
+        let (compiled, rest) = call.request(&(0..usize::MAX))?;
         if rest.is_none() {
             return Ok(compiled);
         }
@@ -136,7 +156,7 @@ pub fn compile_all(
         let mut all = Vec::new();
         let mut next = Some(0);
         while let Some(sent) = next {
-            let (compiled, following) = call.request(sent)?;
+            let (compiled, following) = call.request(&(sent..usize::MAX))?;
             next = following;
             all.push(compiled);
         }
@@ -150,16 +170,15 @@ pub fn compile_all(
     })
 }
 
-/// Compiles the request of a split that follows the first `sent` chunks. Also returns the new
-/// number of chunks sent, or `None` if this is the last request. Each part may target a different
-/// model. The manifest's `split` is not set.
+/// Compiles one request of a split, with as many of the ranked `chunks` as fit. Also returns the position of the first
+/// that does not, if there is one. Each part may target a different model. The manifest's `split` is not set.
 pub fn compile_part(
     prompt: &Prompt,
     inputs: &Inputs,
     context: &Context<'_>,
-    sent: usize,
+    chunks: &Range<usize>,
 ) -> Result<(Compiled, Option<usize>), Error> {
-    with_call(prompt, inputs, context, |call| call.request(sent))
+    with_call(prompt, inputs, context, |call| call.request(chunks))
 }
 
 /// Reads and indexes the files in `inputs` in advance, so that the environment can cache them for
@@ -170,8 +189,8 @@ pub fn prepare(prompt: &Prompt, inputs: &Inputs, context: &Context<'_>) -> Resul
     let bound: Vec<BoundValue<'_>> = given.collect();
     let names = SourceNames::new(&bound);
     let granted = prompt.plans.iter().filter(|plan| plan.is_granted(context.grants));
-    let read = |plan| {
-        let files = SectionPlan::files(plan)?;
+    let read = |plan: &Arc<SectionPlan>| {
+        let files = plan.files()?;
         Some(intake::read(plan, files, &names.of(files.input), context, &mut Vec::new()))
     };
     let guard_context = GuardContext::new(prompt, context)?;
@@ -206,13 +225,18 @@ impl Prompt {
         }
     }
 
-    /// Returns the tools that the prompt itself defines, as a required section.
-    pub(crate) fn tools_entry<'a>(&'a self, counter: Counter<'a>) -> Option<Entry<'a>> {
-        if self.tools.is_empty() {
+    /// Returns `tools`, which are the prompt's own or built in, as a required section.
+    pub(crate) fn tools_entry<'a>(
+        &self,
+        id: &str,
+        tools: &'a [Tool],
+        counter: Counter<'a>,
+    ) -> Option<Entry<'a>> {
+        if tools.is_empty() {
             return None;
         }
-        let id: Arc<str> = "tools".into();
+        let id: Arc<str> = id.into();
         let item = ContextItem::of(&id, &self.identity.name, Some(&self.identity.checksum));
-        Some(Entry::tools(id, ToolPacker::new(counter, None, &self.tools, None, item)))
+        Some(Entry::tools(id, ToolPacker::new(counter, None, tools, None, item)))
     }
 }

@@ -1,6 +1,8 @@
 //! Creates the packer of each section of a call.
 
+use cuecard_core::Tool;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::conversation::Message;
@@ -21,7 +23,11 @@ use crate::template::BoundValue;
 
 impl Call<'_> {
     /// Returns the sections with their packers, in request order.
-    pub(super) fn entries(&self, sent: usize) -> Result<Vec<Entry<'_>>, Diagnostic> {
+    pub(super) fn entries<'s>(
+        &'s self,
+        chunks: &Range<usize>,
+        reader: Option<&'s Tool>,
+    ) -> Result<Vec<Entry<'s>>, Diagnostic> {
         let plans = self.prompt.sent_plans();
         // The question is a section that prints a `text` input, or that prints only a value.
         let is_question = |&(index, plan): &(usize, &SectionPlan)| {
@@ -44,17 +50,24 @@ impl Call<'_> {
         let sections = plans.into_iter().enumerate().map(|(position, (index, plan))| {
             let question_follows = question > Some(position);
             let user_text_follows = last_user_text > Some(position);
-            let packer = self.packer(index, sent, question_follows, user_text_follows)?;
+            let packer =
+                self.packer(index, chunks, reader.is_some(), question_follows, user_text_follows)?;
             Ok(Entry::section(plan, self.rendered[index].is_ok(), packer))
         });
-        self.prompt.tools_entry(self.context.counter).into_iter().map(Ok).chain(sections).collect()
+        let counter = self.context.counter;
+        let own_tools = self.prompt.tools_entry("tools", &self.prompt.tools, counter);
+        let reader = reader.and_then(|tool| {
+            self.prompt.tools_entry(tool.name(), std::slice::from_ref(tool), counter)
+        });
+        own_tools.into_iter().map(Ok).chain(sections).chain(reader.map(Ok)).collect()
     }
 
-    /// Creates the packer for the section at `index`. The flags describe the sections after it.
+    /// Creates the packer for the section at `index`. The last two flags describe the sections after it.
     fn packer(
         &self,
         index: usize,
-        sent: usize,
+        chunks: &Range<usize>,
+        has_reader: bool,
         question_follows: bool,
         user_text_follows: bool,
     ) -> Result<Box<dyn SectionPacker + '_>, Diagnostic> {
@@ -73,10 +86,15 @@ impl Call<'_> {
             || (!plan.rank_by.is_empty()).then(|| Query::new(plan, self.bound, self.guard_context));
         Ok(match (&plan.kind, plan.source_input().map(|input| &self.bound[input])) {
             (SectionKind::Files(files), _) if let Some(selection) = &self.selections[index] => {
-                let sent = if plan.overflow == Overflow::Split { sent } else { 0 };
+                let all = selection.ranked.len();
+                let chunks = if plan.overflow == Overflow::Split {
+                    chunks.start.min(all)..chunks.end.min(all)
+                } else {
+                    0..all
+                };
                 let candidates = FileCandidates {
                     selection,
-                    sent,
+                    ranked: &selection.ranked[chunks],
                     trust: trust(files.input),
                     scope: self.scope,
                 };
@@ -89,6 +107,7 @@ impl Call<'_> {
                     contains_question: !question_follows,
                     user_text_follows,
                     query: query(),
+                    readable_as: has_reader.then(|| &*self.prompt.inputs[history.input].name),
                     environment: self.context.environment,
                     summary: history
                         .summary

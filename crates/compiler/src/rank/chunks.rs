@@ -1,5 +1,6 @@
 //! Ranks the chunks of a section of files.
 
+use super::windows::{best_of_each, embed_windows};
 use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Item, cosine};
@@ -92,7 +93,6 @@ fn similarities(
 ) -> Result<Vec<(ChunkId, f32)>, Diagnostic> {
     let Some(target) = query.embedding(environment)? else { return Ok(Vec::new()) };
     let mut vectors = Vec::new();
-    let mut unembedded = Vec::new();
     let mut texts = Vec::new();
     for &id in chunks {
         let source = filtered_sources[id.source()].source();
@@ -105,20 +105,16 @@ fn similarities(
                 let mut text = String::new();
                 let chunk_ref =
                     ChunkRef { indexed: &filtered_sources[id.source()].indexed, index: id.chunk() };
-                for_each_text(source, id.chunk(), query.fields, |part| {
+                // A source name, such as a long URL, would dilute the meaning.
+                for_each_text(source, id.chunk(), query.fields, false, |part| {
                     text.extend([&chunk_ref.redact(part, &query.item_scanner), "\n"]);
                 });
-                if !text.trim().is_empty() {
-                    unembedded.push(id);
-                    texts.push(text);
-                }
+                texts.push((id, text));
             }
             _ => {}
         }
     }
-    if !texts.is_empty() {
-        vectors.extend(unembedded.into_iter().zip(environment.embed(&texts)?));
-    }
+    vectors.extend(embed_windows(texts, environment)?);
     let similarity = |(id, vector): (ChunkId, Arc<[f32]>)| {
         let similarity = cosine(&target, &vector).map_err(|error| {
             let source = filtered_sources[id.source()].source();
@@ -131,7 +127,7 @@ fn similarities(
         })?;
         Ok((id, similarity as f32))
     };
-    vectors.into_iter().map(similarity).collect()
+    vectors.into_iter().map(similarity).collect::<Result<_, _>>().map(best_of_each)
 }
 
 /// Sorts by the scores of the caller's retriever, highest first, and then by the caller's order.

@@ -1,5 +1,6 @@
 //! Scores the exchanges of a history, and tools.
 
+use super::windows::{best_of_each, embed_windows};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ const TOPIC_DISTANCE: usize = 4;
 const NAME_WEIGHT: u32 = 3;
 const DESCRIPTION_WEIGHT: u32 = 2;
 
-/// Only this much of a text is embedded. Embedding models read no more.
+/// Only this much of a turn or a tool is embedded, so that a huge tool result costs little.
 const MAX_EMBEDDED_BYTES: usize = 8000;
 
 /// The items to rank. Each consists of parts, which are cached and embedded separately.
@@ -95,19 +96,10 @@ impl Items<'_> {
             .iter()
             .zip(0..)
             .flat_map(|(range, item)| range.clone().map(move |part| (item, part)));
-        let (items, texts): (Vec<usize>, Vec<String>) = parts
-            .map(|(item, part)| (item, masked(part)))
-            .filter(|(_, text)| !text.trim().is_empty())
-            .unzip();
-        let mut similarities = Vec::<(usize, f32)>::new();
-        for (item, vector) in items.into_iter().zip(environment.embed(&texts)?) {
-            let similarity = cosine(&target, &vector)? as f32;
-            match similarities.last_mut() {
-                Some((last, best)) if *last == item => *best = best.max(similarity),
-                _ => similarities.push((item, similarity)),
-            }
-        }
-        Ok(similarities)
+        let vectors = embed_windows(parts.map(|(item, part)| (item, masked(part))), environment)?;
+        let similarities =
+            vectors.into_iter().map(|(item, vector)| Ok((item, cosine(&target, &vector)? as f32)));
+        similarities.collect::<Result<_, _>>().map(best_of_each)
     }
 }
 

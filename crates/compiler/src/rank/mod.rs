@@ -7,6 +7,7 @@ mod fusion;
 mod items;
 mod query;
 mod question_words;
+mod windows;
 
 pub(crate) use self::chunks::rank;
 pub(crate) use self::items::{exchange_scores, tool_scores};

@@ -10,12 +10,16 @@ use super::task::Task;
 const MAX_SINGLED_OUT: usize = 3;
 
 /// A value that reports an error contains one of these.
-const ERROR_MARKS: [&str; 8] = [
+const ERROR_MARKS: [&str; 12] = [
     r#""ERROR""#,
     r#":"error""#,
     r#""FATAL""#,
     r#":"fatal""#,
     r#":"failed""#,
+    r#":"FAILED""#,
+    r#"失败""#,
+    r#"错误""#,
+    r#":"异常""#,
     "error: ",
     "Error: ",
     "Traceback (",

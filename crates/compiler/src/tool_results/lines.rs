@@ -68,7 +68,7 @@ pub(super) struct Lines<'a> {
 }
 
 /// Returns where to split `line`, which is too long: after a sentence, or else a word, or else anywhere.
-fn split_point(line: &str, max_bytes: usize) -> usize {
+pub(crate) fn split_point(line: &str, max_bytes: usize) -> usize {
     let head = &line[..line.floor_char_boundary(max_bytes)];
     let after_last =
         |ends: &[&str]| ends.iter().filter_map(|end| Some(head.rfind(end)? + end.len())).max();

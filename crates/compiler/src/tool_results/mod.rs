@@ -11,6 +11,7 @@ mod json_tree;
 mod lines;
 mod log;
 mod log_line;
+mod reader;
 mod task;
 mod text;
 
@@ -19,7 +20,10 @@ use cuecard_tokens::Counter;
 
 pub(crate) use self::extract::identifiers_in;
 pub use self::lines::Shortened;
+pub(crate) use self::lines::split_point;
 use self::lines::{Budget, Lines};
+pub use self::reader::READER_TOOL;
+pub(crate) use self::reader::{WholeResults, read_part, reader_tool};
 use self::task::Task;
 pub(crate) use self::task::call_of_result;
 pub use self::task::task_of_result;

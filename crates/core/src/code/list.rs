@@ -186,6 +186,11 @@ codes! {
         PromptCut: Invalid => "The provider read far fewer tokens than were sent, so it silently truncated the request. Ollama does this when its context window is too small.",
         Repair: Warning => "A response failed a check, and the model was asked to correct it.",
     }
+    "Tool loops and batches" {
+        MaxSteps: Budget => "The model was still calling tools after `max_steps` responses.",
+        MaxCost: Budget => "A tool loop or a batch has reached its limit on cost.",
+        InvalidBatch: Invalid => "A batch's options are not valid, or its output file holds something else.",
+    }
     "The database" {
         StoreFailed: Store => "The database failed or did not answer.",
         NoStore: NotFound => "The database that holds published prompts, calls, experiments and evals has not been created yet.",
@@ -219,7 +224,7 @@ codes! {
         UnknownCall: NotFound => "There is no call with that id.",
         InvalidFeedback: Invalid => "A feedback value is missing or out of range.",
         FeedbackConflict: Conflict => "An idempotency `key` was reused for different feedback, or a file mixes new rows with already loaded ones and has no keys or timestamps to tell them apart.",
-        NotRecords: Invalid => "A file of cases or feedback is not a table or a list of records.",
+        NotRecords: Invalid => "A file of cases, feedback or batch rows is not a table or a list of records.",
         ExperimentBypassed: Warning => "The call names a version or a file, so it does not take part in the live experiment.",
         ExperimentMissed: Warning => "The feedback is stored, but does not count in the running experiment because its call or user was not assigned a variant.",
         ExperimentWaiting: Warning => "The prompt has an older experiment that is still running and gets all its traffic. Until that one stops, this one gets users only through `experiment assign`.",
@@ -238,9 +243,9 @@ codes! {
         GateRequired: Gate => "The production version names an eval `suite`, and the new version has not passed it, or has failed it and is being added to an A/B test. Run `eval --baseline`, or pass `--override REASON`.",
         NoVerdict: Invalid => "A judge model or custom check did not return one valid grade for a response. For example, the judge gave several grades, or copied one from the response.",
         CheckFailed: Invalid => "A `program` or `function` check could not grade a response, for example because it crashed.",
-        NoPrice: Invalid => "A `cost` check is used with a model that has no price.",
+        NoPrice: Invalid => "A `cost` check or a limit on cost is used with a model that has no price.",
         BudgetSpent: Budget => "The optimizer has reached its limit on model calls (`--budget`).",
-        EvalUnstored: Warning => "The eval ran, but could not be stored.",
+        EvalUnstored: Warning => "The eval ran, but could not be stored, or the responses of a batch could not be cached.",
         VerdictNotBinding: Warning => "The eval's comparison with the baseline cannot be used to promote a version. The run used a suite other than the one the baseline names, skipped cases with safety checks, or overrode the model, token budget or parameters.",
         GateEnded: Warning => "The new production version names no `suite`, so later versions can be promoted without passing an eval.",
         SuiteUnread: Warning => "`publish` could not read the prompt's `suite` file, so the release gate can detect a weakened suite only from stored eval runs.",

@@ -1,4 +1,4 @@
-//! The methods of [`Engine`] that run evals and optimize prompts.
+//! The methods of [`Engine`] that run evals and batches, and optimize prompts.
 
 use std::path::Path;
 
@@ -6,10 +6,11 @@ use cuecard_compiler::Attachment;
 use cuecard_eval::{EvalRun, RunSummary};
 
 use super::Engine;
+use crate::batch::{BatchOptions, BatchSummary};
 use crate::eval::{CaseFilter, EvalOptions, Suite};
 use crate::optimize::{OptimizeOptions, Optimized};
 use crate::store::{Page, Paging};
-use crate::{Options, Result};
+use crate::{BoundPrompt, Options, Result};
 
 impl Engine {
     /// Loads the eval suite at `path`, which is either YAML or just the cases as a table or JSON Lines. Every case
@@ -60,6 +61,29 @@ impl Engine {
     /// ```
     pub fn evaluate(&self, suite: &Suite, options: &EvalOptions) -> Result<EvalRun> {
         self.evaluator.evaluate(suite, options)
+    }
+
+    /// Runs `prompt` on each of the `rows` of a table or of JSON Lines, and writes one entry for each to `output`, which ends
+    /// in `.jsonl` or `.csv`. A row that has a result there from an earlier run is not sent again. This blocks until the end.
+    pub fn batch(
+        &self,
+        prompt: &BoundPrompt,
+        rows: &Attachment,
+        output: impl AsRef<Path>,
+        options: &BatchOptions,
+    ) -> Result<BatchSummary> {
+        self.evaluator.batch(prompt, rows, output.as_ref(), options)
+    }
+
+    /// Compiles the `rows` that have no result in `output`, and estimates their cost. Nothing is sent or written.
+    pub fn estimate_batch(
+        &self,
+        prompt: &BoundPrompt,
+        rows: &Attachment,
+        output: Option<&Path>,
+        options: &BatchOptions,
+    ) -> Result<BatchSummary> {
+        self.evaluator.estimate_batch(prompt, rows, output, options)
     }
 
     /// Lists up to `limit` stored eval runs, newest first. If `before` is a run's ID, the list starts with the next

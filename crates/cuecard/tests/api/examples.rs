@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{compile, prompt, repository_root, sent_locators, text};
 
-const EXAMPLES: [&str; 9] = [
+const EXAMPLES: [&str; 10] = [
+    "batch",
     "local-model",
     "support",
     "software-delivery",

@@ -112,3 +112,39 @@ fn question_words_do_not_outweigh_the_topic() {
     );
     assert_eq!((top_row(&rows, "How?"), top_row(&rows, "为什么")), (1, 3));
 }
+
+/// Embeds a text by whether it mentions a dog, and fails on a URL.
+struct DogEmbedder;
+
+impl cuecard::embed::Embedder for DogEmbedder {
+    fn id(&self) -> &str {
+        "dogs"
+    }
+
+    fn embed(
+        &self,
+        texts: &[&str],
+    ) -> Result<Vec<Vec<f32>>, Box<dyn std::error::Error + Send + Sync>> {
+        assert!(texts.iter().all(|text| text.len() <= 8000 && !text.contains("https:")));
+        Ok(texts
+            .iter()
+            .map(|text| if text.contains("dog") { vec![1.0, 0.0] } else { vec![0.0, 1.0] })
+            .collect())
+    }
+}
+
+#[test]
+fn a_long_chunk_is_embedded_in_windows_and_without_its_source() {
+    let prompt = prompt(
+        "inputs: {found: chunks, q: text}\nsections: [{from: found, rank_by: q, min_score: 0.9}]",
+    );
+    let long = "It rained. ".repeat(1000) + "Walk the dog.";
+    let chunks = ["It rained.", &long]
+        .map(|text| cuecard::inputs::Retrieved::new("https://example.org/wiki", text));
+    let options =
+        cuecard::Options { embedder: Some(std::sync::Arc::new(DogEmbedder)), ..with_budget(9000) };
+    let compiled =
+        compile(&prompt, &Inputs::new().chunks("found", chunks).set("q", "dogs"), &options)
+            .unwrap();
+    assert_eq!(sent_locators(&compiled, "found"), ["chunk:2"]);
+}

@@ -148,6 +148,13 @@ fn json_spends_its_spare_tokens_on_errors_and_relevant_records() {
 }
 
 #[test]
+fn json_keeps_a_record_that_reports_an_error_in_chinese() {
+    let record = |number| serde_json::json!({"id": format!("J-{number}"), "状态": if number == 90 { "失败" } else { "成功" }, "说明": format!("第{number}项的详细说明")});
+    let result = serde_json::Value::from_iter((0..150).map(record)).to_string();
+    assert_has(&shortened("情况如何？", &result, 600), &["第90项的详细说明"]);
+}
+
+#[test]
 fn a_log_does_not_merge_different_outcomes() {
     let outcomes = [
         "INFO job 1 result=ok",

@@ -30,20 +30,33 @@ fn would_be_converted(cell: &str) -> bool {
     is_boolean || (has_digit && !is_safe_number && cell.split(is_numeric_char).all(is_date_word))
 }
 
+/// Returns whether a spreadsheet would run `cell` as a formula.
+pub fn is_formula(cell: &str) -> bool {
+    cell.starts_with(['\t', '\r'])
+        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+}
+
 /// Prefixes `cell` with an apostrophe if a spreadsheet would otherwise run it as a formula, or
 /// round or convert it as a number or a date.
 fn escape_cell(cell: &str) -> Cow<'_, str> {
-    let is_formula = cell.starts_with(['\t', '\r'])
-        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula || would_be_converted(cell) { format!("'{cell}").into() } else { cell.into() }
+    if is_formula(cell) || would_be_converted(cell) {
+        format!("'{cell}").into()
+    } else {
+        cell.into()
+    }
+}
+
+/// Without this at its start, Excel decodes Chinese text with the local code page.
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Returns a writer that quotes all text, so that a spreadsheet that splits at semicolons does not split a cell.
+pub fn csv_writer<W: Write>(out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out)
 }
 
 pub(super) fn write(run: &EvalRun, out: &mut dyn Write) -> io::Result<()> {
-    // Without a byte order mark, Excel decodes Chinese text with the local code page.
-    out.write_all("\u{feff}".as_bytes())?;
-    // Quote all text, so that a spreadsheet that splits at semicolons does not split a cell.
-    let mut writer =
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
+    out.write_all(BYTE_ORDER_MARK.as_bytes())?;
+    let mut writer = csv_writer(out);
     writer.write_record(COLUMNS)?;
     for case in &run.cases {
         for outcome in &case.outcomes {

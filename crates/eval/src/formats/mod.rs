@@ -11,6 +11,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+pub use self::csv::{BYTE_ORDER_MARK, csv_writer, is_formula};
 use crate::EvalRun;
 
 /// The comment that identifies an XML or Markdown file as a cuecard report.

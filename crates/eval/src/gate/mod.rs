@@ -7,6 +7,7 @@ use std::fmt;
 
 use cuecard_core::{format_count, format_list};
 use cuecard_stats::{Interval, PairedDifferences};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::summary::mean;
@@ -29,7 +30,9 @@ impl Default for GateRules {
 }
 
 /// The verdict of the release gate, ordered from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum GateVerdict {
     /// The evidence shows that the candidate is no worse than the baseline.
@@ -47,7 +50,7 @@ impl fmt::Display for GateVerdict {
 }
 
 /// The result of comparing a candidate column with its baseline.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
     /// The verdict.
     pub verdict: GateVerdict,

@@ -1,11 +1,12 @@
 //! The settings, inputs and results of a search.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
 
 /// The goal and the limits of a search.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
     /// The pass rate on the validation cases at which the search stops. Default: 0.8.
@@ -27,7 +28,7 @@ impl Default for Plan {
 }
 
 /// The parts of a prompt that the search may change.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Draft {
     /// The templates that may be rewritten, in the order they appear in the prompt.
     pub texts: Vec<String>,
@@ -36,7 +37,7 @@ pub struct Draft {
 }
 
 /// A few-shot example.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Example {
     /// The user's message.
     pub user: String,
@@ -71,7 +72,7 @@ pub trait Optimizer {
 }
 
 /// A prompt that the search produced.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     /// The round that produced the candidate, or 0 for the original prompt.
     pub round: usize,
@@ -89,7 +90,7 @@ pub struct Candidate {
 }
 
 /// The reason that a search ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum StopReason {
     /// A candidate reached the target pass rate.

@@ -1,49 +1,47 @@
-//! The model client for evals, which adds a response cache, a rate limit and a call limit.
-//!
-//! The cache holds raw provider responses, so a cached response is validated and unmasked like any other.
-//! Responses are written as they arrive, which also lets an interrupted run resume.
+//! The model client for evals and batches, which adds a response cache, a throttle and a call limit.
 
-use cuecard_runtime::ResponseCipher;
-use std::collections::BTreeMap;
+mod cache;
+mod throttle;
+
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cuecard_core::{Code, Diagnostic, Digest};
-use cuecard_providers::{ChatEvent, ChatRequest, Completion, Endpoint, ProviderError};
-use cuecard_registry::store;
-use cuecard_runtime::ModelClient;
-use cuecard_store::{Lock, Store};
+use cuecard_core::{Code, Diagnostic};
+use cuecard_providers::{
+    ChatEvent, ChatListener, ChatRequest, Completion, Endpoint, ProviderError, ProviderErrorKind,
+};
+use cuecard_runtime::{ModelClient, ResponseKey};
+use cuecard_store::Store;
 use futures_util::future::BoxFuture;
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tokio_util::sync::CancellationToken;
 
-/// Cached responses expire after two weeks, since a provider may change the model behind a name.
-const CACHE_TTL_MILLISECONDS: i64 = 14 * 86_400_000;
+use self::cache::ResponseCache;
+pub(crate) use self::throttle::Throttle;
 
-/// How long responses are collected before a batch is written. An interrupt loses at most this much.
-const BATCH_DELAY: Duration = Duration::from_millis(20);
+/// How often a batch queues a request again that is still rate limited after its own retries. The pauses between
+/// them double from one second, and so outlast a limit that is counted by the minute.
+const RATE_LIMIT_ROUNDS: u32 = 7;
 
-/// A response and its latency in milliseconds, in the form that is cached.
-type CachedResponse = (Completion, f64);
+/// A provider that asks for a longer wait than this has used up a daily limit.
+const MAX_PAUSE: Duration = Duration::from_secs(120);
 
-/// A background thread that writes pairs of a key and an encrypted response to the cache.
-struct CacheWriter {
-    sender: mpsc::Sender<(String, String)>,
-    thread: JoinHandle<Result<(), Diagnostic>>,
+/// What the requests are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// An eval, which measures responses. One that fails a check stays cached, and a cached one keeps its cost.
+    Eval,
+    /// A batch, which needs a usable response to each row, and counts only what it pays.
+    Batch,
 }
 
-/// The cache, limits and counters shared by all model calls of one eval.
-#[derive(Default)]
+/// The cache, limits and counters shared by all model calls of one eval or batch.
 pub(crate) struct SharedClientState {
-    /// The store to read cached responses from, or `None` if the cache must not be read.
-    cache: Option<Store>,
-    writer: Option<CacheWriter>,
-    rate_limiter: Option<DefaultDirectRateLimiter>,
-    cancel: CancellationToken,
+    purpose: Purpose,
+    cache: Option<ResponseCache>,
+    reads_cache: bool,
+    throttle: Throttle,
     /// The limit on `calls`, which the optimiser sets to its budget.
     pub(crate) max_calls: Option<usize>,
     /// The number of requests, whether they were sent or answered from the cache.
@@ -52,67 +50,83 @@ pub(crate) struct SharedClientState {
 }
 
 impl SharedClientState {
-    /// Creates the state. Responses are cached in `store` if there is one, and `interval` is the minimum
-    /// time between requests.
+    /// Creates the state. Responses are cached in `store` if there is one.
     pub(crate) fn new(
+        purpose: Purpose,
         store: Option<Store>,
         reads_cache: bool,
-        interval: Option<Duration>,
-        cancel: CancellationToken,
+        throttle: Throttle,
     ) -> Self {
-        let writer = store.clone().map(|store| {
-            let (sender, responses) = mpsc::channel();
-            CacheWriter {
-                sender,
-                thread: thread::spawn(move || write_responses(&store, &responses)),
-            }
-        });
-        // The quota allows no bursts, since providers also enforce a per-minute limit over shorter periods.
-        let rate_limiter = interval.and_then(Quota::with_period).map(RateLimiter::direct);
-        let cache = if reads_cache { store } else { None };
-        Self { cache, writer, rate_limiter, cancel, ..Self::default() }
+        Self {
+            purpose,
+            cache: store.map(ResponseCache::new),
+            reads_cache,
+            throttle,
+            max_calls: None,
+            calls: AtomicUsize::default(),
+            cached_calls: AtomicUsize::default(),
+        }
     }
 
     /// Waits until every response has been written to the cache.
     pub(crate) fn close(&mut self) -> Result<(), Diagnostic> {
-        let Some(writer) = self.writer.take() else { return Ok(()) };
-        drop(writer.sender);
-        writer.thread.join().unwrap_or(Ok(()))
+        self.cache.take().map_or(Ok(()), ResponseCache::close)
     }
 
-    /// Waits until the rate limit allows another request, or the eval is cancelled.
-    async fn wait_for_rate_limit(&self) {
-        if let Some(limiter) = &self.rate_limiter {
-            self.cancel.run_until_cancelled(limiter.until_ready()).await;
+    /// Sends `chat` when the throttle allows. Also returns the latency in milliseconds.
+    async fn send(
+        &self,
+        endpoint: &Endpoint,
+        chat: ChatRequest<'_>,
+        listener: &mut ChatListener<'_>,
+    ) -> Result<(Completion, f64), ProviderError> {
+        let is_patient = self.purpose == Purpose::Batch && endpoint.retries.is_none();
+        let mut round = 0;
+        loop {
+            let slot = self.throttle.acquire().await;
+            let start = Instant::now();
+            let mut was_limited = false;
+            let mut watch = |event: ChatEvent| {
+                if let ChatEvent::Retry(failure, wait) = &event
+                    && failure.kind == ProviderErrorKind::RateLimit
+                {
+                    was_limited = true;
+                    self.throttle.pause(*wait);
+                }
+                listener(event)
+            };
+            let result = endpoint.chat(chat.clone(), &mut watch).await;
+            let limited = result
+                .as_ref()
+                .err()
+                .filter(|failure| failure.kind == ProviderErrorKind::RateLimit);
+            self.throttle.release(slot, was_limited || limited.is_some());
+            match limited
+                .map(|failure| failure.retry_after.unwrap_or(Duration::from_secs(1 << round)))
+            {
+                Some(pause) if is_patient && round < RATE_LIMIT_ROUNDS && pause <= MAX_PAUSE => {
+                    self.throttle.pause(pause);
+                }
+                _ => {
+                    return result.map(|completion| {
+                        (completion, start.elapsed().as_micros() as f64 / 1000.0)
+                    });
+                }
+            }
+            round += 1;
         }
     }
 }
 
-/// Writes responses to the cache in batches, until the sender is dropped.
-fn write_responses(
-    store: &Store,
-    responses: &mpsc::Receiver<(String, String)>,
-) -> Result<(), Diagnostic> {
-    while let Ok((key, encrypted)) = responses.recv() {
-        let mut batch = BTreeMap::from([(key, encrypted)]);
-        let deadline = Instant::now() + BATCH_DELAY;
-        while let Some(remaining) = deadline.checked_duration_since(Instant::now())
-            && let Ok((key, encrypted)) = responses.recv_timeout(remaining)
-        {
-            batch.insert(key, encrypted);
-        }
-        batch.extend(responses.try_iter());
-        let mut tx = store.write(Lock::Nothing)?;
-        let now = store::now().as_millisecond();
-        tx.put_cached_responses(batch.into_iter(), now + CACHE_TTL_MILLISECONDS)?;
-        tx.delete_expired_responses(now)?;
-        tx.commit()?;
+/// A run that ends early also keeps every response that it has paid for.
+impl Drop for SharedClientState {
+    fn drop(&mut self) {
+        drop(self.close());
     }
-    Ok(())
 }
 
-/// The model client for one attempt. It blocks the thread that polls it, so each attempt has its own thread.
-pub(crate) struct EvalClient<'a> {
+/// The model client for one attempt or row. It blocks the thread that polls it, so each of those has its own thread.
+pub(crate) struct CachingClient<'a> {
     client_state: &'a SharedClientState,
     /// Part of the cache key, so that repeats of the same request get separate responses.
     repeat: u32,
@@ -127,9 +141,14 @@ struct Timing {
     has_sent_request: bool,
 }
 
-impl<'a> EvalClient<'a> {
+impl<'a> CachingClient<'a> {
     pub(crate) fn new(client_state: &'a SharedClientState, repeat: u32) -> Self {
-        Self { client_state, repeat, reads_cache: true, timing: Mutex::default() }
+        Self {
+            client_state,
+            repeat,
+            reads_cache: client_state.reads_cache,
+            timing: Mutex::default(),
+        }
     }
 
     /// Makes the client send every request, and overwrite any cached response.
@@ -149,21 +168,7 @@ impl<'a> EvalClient<'a> {
         timing.has_sent_request |= was_sent;
     }
 
-    /// Looks up a response. An entry that cannot be read counts as a cache miss.
-    fn read_cache(&self, key: &str, cipher: &ResponseCipher) -> Option<CachedResponse> {
-        if !self.reads_cache {
-            return None;
-        }
-        let encrypted = self
-            .client_state
-            .cache
-            .as_ref()?
-            .cached_response(key, store::now().as_millisecond())
-            .ok()??;
-        store::decode(&cipher.decrypt(&encrypted)?).ok()
-    }
-
-    async fn send(
+    async fn respond(
         &self,
         endpoint: &Endpoint,
         chat: ChatRequest<'_>,
@@ -178,39 +183,42 @@ impl<'a> EvalClient<'a> {
             .calls
             .fetch_update(Relaxed, Relaxed, increment_within_limit)
             .map_err(|_| Diagnostic::error(Code::BudgetSpent, "the call budget is used up"))?;
-        let key = Digest::of(format!("{} {} {}", endpoint.fingerprint(), chat.model, self.repeat))
-            + &Digest::of(&chat.body);
-        let cipher = ResponseCipher::for_request(&chat.body);
-        if let Some((completion, latency)) = self.read_cache(&key, &cipher) {
+        let key = ResponseKey::new(endpoint, &chat, self.repeat);
+        let cache = client_state.cache.as_ref();
+        if self.reads_cache
+            && let Some((completion, latency)) = cache.and_then(|cache| cache.get(&key))
+        {
             client_state.cached_calls.fetch_add(1, Relaxed);
             self.add_latency(latency, false);
-            return Ok(Ok(completion));
+            return Ok(Ok(Completion {
+                is_resumed: client_state.purpose == Purpose::Batch,
+                ..completion
+            }));
         }
-        client_state.wait_for_rate_limit().await;
-        let start = Instant::now();
-        let result = endpoint.chat(chat, listener).await;
-        if let Ok(completion) = &result {
-            let latency = start.elapsed().as_micros() as f64 / 1000.0;
+        Ok(client_state.send(endpoint, chat, listener).await.map(|(completion, latency)| {
             self.add_latency(latency, true);
-            let encrypted = cipher.encrypt(store::encode(&(completion, latency))?);
-            if let Some(writer) = &client_state.writer
-                && let Some(encrypted) = encrypted
-            {
-                // If the writer has failed, `close` reports its error.
-                drop(writer.sender.send((key, encrypted)));
+            if let Some((cache, sealed)) = cache.zip(key.seal(&completion, latency)) {
+                cache.put(key.name, sealed);
             }
-        }
-        Ok(result)
+            completion
+        }))
     }
 }
 
-impl ModelClient for EvalClient<'_> {
+impl ModelClient for CachingClient<'_> {
     fn chat<'a>(
         &'a self,
         endpoint: &'a Endpoint,
         chat: ChatRequest<'a>,
         listener: &'a mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
     ) -> BoxFuture<'a, Result<Result<Completion, ProviderError>, Diagnostic>> {
-        Box::pin(self.send(endpoint, chat, listener))
+        Box::pin(self.respond(endpoint, chat, listener))
+    }
+
+    fn reject(&self, endpoint: &Endpoint, chat: &ChatRequest<'_>) {
+        if let (Purpose::Batch, Some(cache)) = (self.client_state.purpose, &self.client_state.cache)
+        {
+            cache.put(ResponseKey::new(endpoint, chat, self.repeat).name, String::new());
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::injection;
 use super::masking::mask_outcome;
 use super::services::CheckServices;
 use super::session::{Session, Target};
-use crate::client::EvalClient;
+use crate::client::CachingClient;
 
 impl Session<'_> {
     /// Runs `case` once on `target`, and grades the response. `repeat` is part of the cache key.
@@ -21,7 +21,7 @@ impl Session<'_> {
         repeat: u32,
     ) -> Result<Outcome, Diagnostic> {
         let inputs = self.suite.inputs_for(&case.inputs, &target.prompt)?;
-        let client = EvalClient::new(&self.client_state, repeat);
+        let client = CachingClient::new(&self.client_state, repeat);
         let result = block_on(
             Run::new(self.evaluator.runtime(), &target.prompt, &inputs, &target.options)
                 .with_client(&client)

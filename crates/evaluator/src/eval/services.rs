@@ -10,7 +10,7 @@ use super::case::Case;
 use super::program::run_program;
 use super::session::{Session, Target};
 use super::verdict::extract_verdict;
-use crate::client::EvalClient;
+use crate::client::CachingClient;
 
 /// Provides [`Services`] to the checks of one attempt.
 pub(super) struct CheckServices<'a> {
@@ -74,11 +74,11 @@ impl Services for CheckServices<'_> {
             extract_verdict(&reply.map_err(|failed| failed.error.first().clone())?, &graded)
         };
         // A response without a verdict is cached too, so retry once without the cache, which replaces it.
-        let verdict = match ask(EvalClient::new(client_state, 0)) {
+        let verdict = match ask(CachingClient::new(client_state, 0)) {
             Err(cause)
                 if cause.code.class() == Class::Response || cause.code == Code::NoVerdict =>
             {
-                ask(EvalClient::new(client_state, 0).bypassing_cache())
+                ask(CachingClient::new(client_state, 0).bypassing_cache())
             }
             first => first,
         };

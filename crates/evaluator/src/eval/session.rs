@@ -4,24 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use cuecard_compiler::{Inputs, Prompt};
 use cuecard_core::{Code, Diagnostic};
 use cuecard_eval::{Custom, Notice, Outcome};
 use cuecard_providers::block_on;
-use cuecard_runtime::{Options, Progress, Reply, Result, Run, RunResult};
+use cuecard_runtime::{DEFAULT_CONCURRENCY, Options, Reply, Result, Run, RunResult};
 
 use super::services::{no_embeddings, no_function};
 use super::{EvalOptions, Suite};
-use crate::client::{EvalClient, SharedClientState};
+use crate::client::{CachingClient, Purpose, SharedClientState, Throttle};
 use crate::evaluator::Evaluator;
-
-/// The default is low enough for the lowest tiers of the providers' rate limits.
-const DEFAULT_CONCURRENCY: usize = 4;
-
-/// Each concurrent attempt uses a thread.
-const MAX_CONCURRENCY: usize = 256;
+use crate::workers::for_each_concurrently;
 
 const MAX_REPEATS: u32 = 1000;
 
@@ -89,16 +83,15 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let repeats = options.repeats.or(suite.repeats).unwrap_or(1);
         let concurrency = options.concurrency.or(suite.concurrency).unwrap_or(DEFAULT_CONCURRENCY);
-        let rate = options.rate_limit.or(suite.rate_limit);
-        if !((1..=MAX_REPEATS).contains(&repeats)
-            && (1..=MAX_CONCURRENCY).contains(&concurrency)
-            && rate.is_none_or(|rate| rate >= 0.01))
-        {
-            let message = format!(
-                "`repeats` must be from 1 to {MAX_REPEATS}, `concurrency` from 1 to {MAX_CONCURRENCY}, and `rate_limit` at least 0.01"
-            );
-            return Err(Diagnostic::error(Code::InvalidSuite, message).into());
+        if !(1..=MAX_REPEATS).contains(&repeats) {
+            return Err(Diagnostic::error(
+                Code::InvalidSuite,
+                format!("`repeats` must be from 1 to {MAX_REPEATS}"),
+            )
+            .into());
         }
+        let throttle = Throttle::new(concurrency, options.rate_limit.or(suite.rate_limit))
+            .map_err(|problem| Diagnostic::error(Code::InvalidSuite, problem))?;
         let judge = evaluator
             .runtime()
             .model_info(options.judge.as_ref().or(suite.judge.as_ref()).unwrap_or(&first.model))?
@@ -120,13 +113,8 @@ impl<'a> Session<'a> {
             }
         }
         let store = evaluator.registry().store().open_or_create();
-        let interval = rate.map(|rate| Duration::from_secs_f64(60.0 / rate));
-        let client_state = SharedClientState::new(
-            store.clone().ok(),
-            !options.fresh,
-            interval,
-            options.run.cancel.clone().unwrap_or_default(),
-        );
+        let client_state =
+            SharedClientState::new(Purpose::Eval, store.clone().ok(), !options.fresh, throttle);
         let judge_prompt = evaluator.runtime().parse("judge.yaml", include_str!("judge.yaml"))?;
         let session = Self {
             evaluator,
@@ -172,7 +160,7 @@ impl<'a> Session<'a> {
         prompt: &Prompt,
         inputs: &Inputs,
         model: &str,
-        client: &EvalClient<'_>,
+        client: &CachingClient<'_>,
     ) -> RunResult<Reply> {
         let Options { timeout, retries, ref cancel, .. } = self.options.run;
         let options =
@@ -207,21 +195,11 @@ impl<'a> Session<'a> {
     ) -> Result<()> {
         let per_target = cases.len() * repeats.len();
         let total = targets.len() * per_target;
-        let next = AtomicUsize::new(0);
         let done = AtomicUsize::new(0);
         let run = &self.options.run;
         let on_outcome = Mutex::new(on_outcome);
         let is_cancelled = || run.cancel.as_ref().is_some_and(|cancel| cancel.is_cancelled());
-        let report = |done| {
-            if let Some(on_progress) = &run.progress {
-                on_progress(Progress { of: "cases", done, total });
-            }
-        };
-        let run_worker = || loop {
-            let index = next.fetch_add(1, Relaxed);
-            if index >= total || is_cancelled() {
-                break;
-            }
+        let run_one = |index: usize| {
             let target = targets[index / per_target];
             let case = cases[index % per_target / repeats.len()];
             let repeat = repeats.start + (index % repeats.len()) as u32;
@@ -230,14 +208,14 @@ impl<'a> Session<'a> {
             let outcome =
                 outcome.unwrap_or_else(|error| Outcome::default().with_check_results([Err(error)]));
             on_outcome.lock().unwrap_or_else(PoisonError::into_inner)(index, outcome);
-            report(done.fetch_add(1, Relaxed) + 1);
+            run.report_progress("cases", done.fetch_add(1, Relaxed) + 1, total);
         };
-        report(0);
-        std::thread::scope(|scope| {
-            for _ in 0..self.concurrency.min(total) {
-                scope.spawn(run_worker);
-            }
-        });
+        run.report_progress("cases", 0, total);
+        for_each_concurrently(
+            self.concurrency.min(total),
+            (0..total).take_while(|_| !is_cancelled()),
+            run_one,
+        );
         if is_cancelled() {
             return Err(Diagnostic::error(Code::Cancelled, "the run was cancelled")
                 .hint("run it again to resume")

@@ -14,6 +14,7 @@ use cuecard_eval::{
 };
 use cuecard_registry::text_diff;
 use cuecard_runtime::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -38,7 +39,7 @@ pub struct OptimizeOptions {
 }
 
 /// The result of an optimisation.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Optimized {
     /// The file that was written, or `None` if no better prompt was found.

@@ -12,7 +12,7 @@ use cuecard_runtime::{Redactor, Result};
 use serde_json::{Map, Value, json};
 
 use super::source::EditablePrompt;
-use crate::client::EvalClient;
+use crate::client::CachingClient;
 use crate::eval::{Case, Session, Target};
 
 /// The most failures shown to the rewriter. With more, it overfits to the cases.
@@ -200,7 +200,7 @@ impl Optimizer for SearchRunner<'_> {
             &meta_prompt,
             &inputs,
             &self.rewriter,
-            &EvalClient::new(&self.session.client_state, self.rewrites),
+            &CachingClient::new(&self.session.client_state, self.rewrites),
         ) {
             Ok(reply) => reply,
             Err(failed) if failed.error.kind() == ErrorKind::Failed => return Err(failed.error),

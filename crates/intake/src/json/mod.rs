@@ -30,13 +30,15 @@ pub(crate) fn document(
     Ok(splitter.out)
 }
 
+/// Parses JSON Lines, which start on `first_line` of their file.
 pub(crate) fn lines(
     text: &str,
+    first_line: usize,
     grain: JsonSplit<'_>,
     job: &mut Job,
 ) -> Result<Vec<Passage>, Diagnostic> {
     let mut passages = Vec::new();
-    let records = text.lines().zip(1..).filter(|(record, _)| !record.trim().is_empty());
+    let records = text.lines().zip(first_line..).filter(|(record, _)| !record.trim().is_empty());
     for ((record, line), row) in records.zip(1..) {
         let json = validate_and_compact(record, line, job)?;
         job.charge_bytes(size_of::<Passage>())?;

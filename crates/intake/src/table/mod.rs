@@ -14,8 +14,8 @@ pub(crate) use self::body::{Body, RowLayout};
 pub(crate) use self::layout::is_number_like;
 #[cfg(any(feature = "office", feature = "html"))]
 pub(crate) use self::layout::{SAMPLE_ROWS, header_line, is_data_value, is_name_like, is_year};
-pub(crate) use self::records::Record;
-use self::records::{BadQuote, Records};
+use self::records::BadQuote;
+pub(crate) use self::records::{Record, Records};
 use crate::TableLayout;
 use crate::job::Job;
 use crate::text::{CHUNK_BYTES, first_part};
@@ -24,12 +24,46 @@ use crate::text::{CHUNK_BYTES, first_part};
 /// row whole is more useful than selecting parts of it.
 const ROW_BYTES: usize = 2 * CHUNK_BYTES;
 
+/// The start of a table, up to the end of its header.
+pub(crate) struct Head<'a> {
+    title: Vec<Vec<String>>,
+    header: Record<'a>,
+    /// The rows that follow.
+    pub(crate) records: Records<'a>,
+    is_header_detected: bool,
+}
+
+impl<'a> Head<'a> {
+    /// Returns the layout with which the head is read the same way, whatever rows follow it.
+    pub(crate) fn layout(&self) -> TableLayout {
+        TableLayout {
+            separator: Some(self.records.separator.into()),
+            header_line: Some(self.header.line),
+            include_hidden: false,
+        }
+    }
+
+    /// Replaces the rows that follow the header.
+    pub(crate) fn with_records(self, records: Records<'a>) -> Self {
+        Self { records, ..self }
+    }
+}
+
 pub(crate) fn read(
     text: &str,
     declared: u8,
     layout: TableLayout,
     job: &mut Job,
 ) -> Result<Table, Diagnostic> {
+    read_rows(read_head(text, declared, layout, job)?, job)
+}
+
+pub(crate) fn read_head<'a>(
+    text: &'a str,
+    declared: u8,
+    layout: TableLayout,
+    job: &Job,
+) -> Result<Head<'a>, Diagnostic> {
     if text.trim_start().starts_with("```") {
         return Err(job
             .error_at(Code::CsvSyntax, 1, 1, "the table is inside a Markdown code fence")
@@ -68,11 +102,16 @@ pub(crate) fn read(
     if header.is_blank() {
         return Err(job.error_at(Code::CsvEmpty, 1, 1, "the file is empty: no header and no row"));
     }
+    Ok(Head { title, header, records, is_header_detected: layout.header_line.is_none() })
+}
 
+pub(crate) fn read_rows(head: Head<'_>, job: &mut Job) -> Result<Table, Diagnostic> {
+    let Head { title, header, mut records, is_header_detected } = head;
+    let separator = records.separator;
     let named = header.width();
     let mut widest = named;
     let mut body = Body::new(&header.cells, header.cells.len());
-    body.reserve(text);
+    body.reserve(records.rest);
     let mut record = Record::default();
     let mut previous_line = header.last_line;
     while next(&mut records, &mut record, job)? {
@@ -107,7 +146,7 @@ pub(crate) fn read(
 
     warnings::report_repeats(&repeats, job);
     warnings::report_ragged(&table, named, job);
-    if layout.header_line.is_none() {
+    if is_header_detected {
         warnings::report_header(&table, header.line, job);
     }
     warnings::report_rows(&table, job);

@@ -39,15 +39,17 @@ pub(super) enum BadQuote {
 }
 
 #[derive(Clone)]
-pub(super) struct Records<'a> {
-    rest: &'a str,
-    separator: u8,
-    line: usize,
+pub(crate) struct Records<'a> {
+    /// The text that has not been read.
+    pub(crate) rest: &'a str,
+    pub(crate) separator: u8,
+    /// The line on which `rest` starts.
+    pub(crate) line: usize,
 }
 
 impl<'a> Records<'a> {
     /// Reads `text`, which starts on `line` of its file.
-    pub(super) fn new(text: &'a str, line: usize, separator: u8) -> Self {
+    pub(crate) fn new(text: &'a str, line: usize, separator: u8) -> Self {
         Self { rest: text, separator, line }
     }
 
@@ -73,6 +75,29 @@ impl<'a> Records<'a> {
         self.rest = &self.rest[line_end..];
         self.line += 1;
         Ok(true)
+    }
+
+    /// Advances to the end, or to the start of a record whose quote is still open there. Returns whether it passed any
+    /// record that is not blank.
+    pub(crate) fn skip_complete(&mut self) -> bool {
+        let mut record = Record::default();
+        let mut has_rows = false;
+        loop {
+            let before = self.clone();
+            match self.read(&mut record) {
+                Ok(true) => has_rows |= !record.is_blank(),
+                Ok(false) => return has_rows,
+                Err(BadQuote::Unclosed(_)) => {
+                    *self = before;
+                    return has_rows;
+                }
+                // Reading these rows reports the error.
+                Err(BadQuote::TextAfter(_)) => {
+                    self.rest = "";
+                    return true;
+                }
+            }
+        }
     }
 
     /// Removes leading spaces and tabs from `text`. Tabs are kept if they are the separator.

@@ -9,6 +9,7 @@ mod html;
 mod images;
 mod json;
 mod pdf;
+mod row_blocks;
 mod tables;
 mod text;
 mod workbooks;

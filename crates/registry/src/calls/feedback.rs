@@ -4,6 +4,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{FeedbackRow, Lock, Transaction};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::id::CallId;
@@ -34,7 +35,7 @@ pub struct Feedback {
 }
 
 /// The result of recording [`Feedback`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FeedbackReceipt {
     /// The metric that the feedback was recorded under.
@@ -48,7 +49,7 @@ pub struct FeedbackReceipt {
 }
 
 /// Stored [`Feedback`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FeedbackRecord {
     /// The metric's name.
@@ -56,6 +57,7 @@ pub struct FeedbackRecord {
     /// The metric's value.
     pub value: f64,
     /// When the feedback was received.
+    #[schemars(with = "String")]
     pub at: Timestamp,
 }
 

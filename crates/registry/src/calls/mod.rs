@@ -12,6 +12,7 @@ use cuecard_core::{Code, Diagnostic, Usage};
 use cuecard_runtime::{Attribution, Name, Result};
 use cuecard_store::{CallQuery, CallRow, Transaction};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -23,12 +24,13 @@ use crate::state::Registry;
 use crate::store::{self, Page, Paging};
 
 /// The summary of a recorded call.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CallSummary {
     /// The call's ID.
     pub id: String,
     /// When the call ended.
+    #[schemars(with = "String")]
     pub at: Timestamp,
     /// The prompt's name.
     pub name: String,
@@ -55,7 +57,7 @@ pub struct CallSummary {
 }
 
 /// The full record of a call.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CallRecord {
     /// The fields that also appear in lists.

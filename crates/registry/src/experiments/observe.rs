@@ -7,6 +7,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_stats::Moments;
 use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{StoredExperiment, check_id};
@@ -35,7 +36,7 @@ impl Observation {
 }
 
 /// Counts of how submitted feedback was handled.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ObservationCounts {
     /// The number of new rows.

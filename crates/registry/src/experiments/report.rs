@@ -7,6 +7,7 @@ use cuecard_stats::{
 };
 use cuecard_store::Transaction;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Combine, StoredExperiment, check_id};
@@ -14,7 +15,7 @@ use crate::state::Registry;
 use crate::store::{Page, Paging};
 
 /// An experiment's current results.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Report {
     /// The experiment's ID.
@@ -22,8 +23,10 @@ pub struct Report {
     /// The name of the prompt whose traffic the experiment receives.
     pub prompt: String,
     /// When the experiment started.
+    #[schemars(with = "String")]
     pub started_at: Timestamp,
     /// When the experiment stopped, or `None` if it is running.
+    #[schemars(with = "Option<String>")]
     pub stopped_at: Option<Timestamp>,
     /// The name of the metric.
     pub metric: String,
@@ -51,7 +54,7 @@ pub struct Report {
 }
 
 /// One arm of a [`Report`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ArmReport {
     /// The arm's name.

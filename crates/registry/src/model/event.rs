@@ -5,16 +5,18 @@ use std::fmt;
 use cuecard_core::Diagnostic;
 use cuecard_store::{EventRow, Transaction};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ResolvedAuditInfo;
 use crate::store;
 
 /// One entry in the audit log.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
     /// When the change was made.
+    #[schemars(with = "String")]
     pub at: Timestamp,
     /// Who made the change.
     pub author: String,
@@ -40,7 +42,7 @@ pub struct Event {
 }
 
 /// The kind of change that an [`Event`] records.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum EventAction {
     /// A version was added.

@@ -5,6 +5,7 @@ use cuecard_runtime::Result;
 use cuecard_stats::Arm;
 use cuecard_store::{ExperimentRow, Transaction};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::plan::EXPERIMENT_ID;
@@ -12,7 +13,7 @@ use super::{Event, Experiment};
 use crate::store;
 
 /// The arm that a unit is assigned to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Assignment {
     /// The arm's name.

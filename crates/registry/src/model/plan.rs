@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_runtime::Name;
 use cuecard_stats::{Allocation, Design};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(super) const EXPERIMENT_ID: Name = Name::Plain("id of an experiment");
@@ -22,7 +23,7 @@ const LARGEST_VALUE: f64 = 1e15;
 const SMALLEST_SHARE: f64 = 1e-4;
 
 /// The plan of an experiment (A/B test). The experiment receives the traffic of its first arm's prompt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Experiment {
     /// The experiment's ID, which also salts the hash that assigns units.
@@ -38,7 +39,7 @@ pub struct Experiment {
 }
 
 /// One arm (variant) of an [`Experiment`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ArmPlan {
     /// The arm's name.
     pub name: String,
@@ -49,7 +50,7 @@ pub struct ArmPlan {
 }
 
 /// How a unit's feedback is combined into one observation.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Combine {
     /// Uses the mean of the values.

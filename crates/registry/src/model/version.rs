@@ -4,10 +4,11 @@ use std::fmt;
 
 use cuecard_compiler::Metadata;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One published version of a prompt. Only its status and labels ever change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Version {
     /// The prompt's name.
@@ -26,7 +27,7 @@ pub struct Version {
 }
 
 /// The lifecycle status of a [`Version`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum VersionStatus {
     /// The version has never been in production.
@@ -46,12 +47,13 @@ impl fmt::Display for VersionStatus {
 }
 
 /// Who published a [`Version`], when, why and from which commit.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Provenance {
     /// Who published the version.
     pub author: String,
     /// When the version was published.
+    #[schemars(with = "String")]
     pub published_at: Timestamp,
     /// The author's message.
     pub message: Option<String>,

@@ -3,6 +3,7 @@
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, Transaction};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{gate, stop};
@@ -17,7 +18,7 @@ use crate::versions::{find_servable_version, find_version, read_version};
 const NO_VERSION: &str = "none";
 
 /// The result of moving a label.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct LabelChange {
     /// The prompt's name.

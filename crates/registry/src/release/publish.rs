@@ -7,6 +7,7 @@ use cuecard_core::{Code, Diagnostic, Error};
 use cuecard_eval::SuiteFingerprint;
 use cuecard_runtime::{Name, Options, Result, Settings, disk};
 use cuecard_store::{Lock, Transaction, VersionRow};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Fingerprinted, LabelChange, labels};
@@ -18,7 +19,7 @@ use crate::state::Registry;
 use crate::store;
 
 /// The result of publishing one prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Published {
     /// The prompt's name.

@@ -3,6 +3,7 @@
 use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::Result;
 use cuecard_store::{Lock, Transaction};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::labels::{self, LabelChange};
@@ -15,7 +16,7 @@ use crate::state::Registry;
 use crate::versions::read_events;
 
 /// The result of stopping an experiment.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StoppedExperiment {
     /// The final results.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cuecard_compiler::{Effect, Prompt, PromptIdentity};
 use cuecard_core::Usage;
 use cuecard_runtime::{Options, Result, is_path};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::{find_version, read_files};
@@ -13,7 +14,7 @@ use crate::model::{PromptFiles, Reference};
 use crate::state::Registry;
 
 /// The differences between two prompts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diff {
     /// Whether the checksums differ, which means that the compiled requests can differ.
@@ -33,7 +34,7 @@ pub struct Diff {
 }
 
 /// One of the prompts of a [`Diff`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DiffSide {
     /// The prompt's name, version and checksum.

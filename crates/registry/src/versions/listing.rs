@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cuecard_runtime::{Name, Result};
 use cuecard_store::VersionRow;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lookup::{decode_version, find_version, read_files, read_labels, unknown_prompt};
@@ -12,7 +13,7 @@ use crate::state::Registry;
 use crate::store::{self, Page, Paging};
 
 /// The summary of a published prompt.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PromptSummary {
     /// The prompt's name.
@@ -22,6 +23,7 @@ pub struct PromptSummary {
     /// The most recently published version.
     pub newest: String,
     /// When the newest version was published.
+    #[schemars(with = "String")]
     pub published_at: jiff::Timestamp,
     /// The newest version's description.
     pub description: Option<String>,
@@ -32,7 +34,7 @@ pub struct PromptSummary {
 }
 
 /// A version with its source files.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct VersionWithFiles {
     /// The version.
     #[serde(flatten)]

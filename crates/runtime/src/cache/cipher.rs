@@ -8,11 +8,11 @@ use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
 /// An AES-256-GCM key for the response to one request.
-pub struct ResponseCipher(LessSafeKey);
+pub(crate) struct ResponseCipher(LessSafeKey);
 
 impl ResponseCipher {
     /// Derives the key from `request`.
-    pub fn for_request(request: &[u8]) -> Self {
+    pub(crate) fn for_request(request: &[u8]) -> Self {
         let secret = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"cuecard reply"), request);
         Self(LessSafeKey::new(
             UnboundKey::new(&AES_256_GCM, secret.as_ref()).expect("a tag is as long as a key"),
@@ -20,7 +20,7 @@ impl ResponseCipher {
     }
 
     /// Returns the ciphertext followed by its nonce, in Base64.
-    pub fn encrypt(&self, text: String) -> Option<String> {
+    pub(crate) fn encrypt(&self, text: String) -> Option<String> {
         let mut nonce = [0; NONCE_LEN];
         let mut bytes = text.into_bytes();
         getrandom::fill(&mut nonce).ok()?;
@@ -32,7 +32,7 @@ impl ResponseCipher {
     }
 
     /// Returns the text, unless `encrypted` is damaged or belongs to another request.
-    pub fn decrypt(&self, encrypted: &str) -> Option<String> {
+    pub(crate) fn decrypt(&self, encrypted: &str) -> Option<String> {
         let mut bytes = BASE64_STANDARD.decode(encrypted).ok()?;
         let (body, nonce) = bytes.split_last_chunk_mut()?;
         let text =

@@ -50,6 +50,10 @@ impl DiskCache {
         }
     }
 
+    pub(crate) fn remove(&self, key: &str) {
+        drop(fs::remove_file(self.shard(key).join(key)));
+    }
+
     /// Removes the oldest values from each shard that the `added` keys went into, until it is within its share of the limit.
     pub(crate) fn evict(&self, added: impl IntoIterator<Item = String>) {
         let shards: BTreeSet<_> = added.into_iter().map(|key| self.shard(&key)).collect();

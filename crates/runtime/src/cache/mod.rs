@@ -8,6 +8,8 @@ mod cipher;
 #[cfg(feature = "providers")]
 mod disk;
 mod pins;
+#[cfg(feature = "providers")]
+mod response_key;
 mod weight;
 
 use cuecard_compiler::Memos;
@@ -22,10 +24,12 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 #[cfg(feature = "providers")]
-pub use self::cipher::ResponseCipher;
+pub(crate) use self::cipher::ResponseCipher;
 #[cfg(feature = "providers")]
 pub(crate) use self::disk::DiskCache;
 pub(crate) use self::pins::PinnedFiles;
+#[cfg(feature = "providers")]
+pub use self::response_key::ResponseKey;
 use self::weight::PROMPT_BYTES;
 pub use self::weight::prompt_weight;
 pub(crate) use self::weight::schema_weight;

@@ -4,6 +4,7 @@ use cuecard_compiler::Attachment;
 use cuecard_core::{Diagnostic, Image};
 use cuecard_intake::JsonSplit;
 use cuecard_tokens::Counter;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Result;
@@ -11,7 +12,7 @@ use crate::config::Options;
 use crate::runtime::Runtime;
 
 /// The token count of a text or an image for one model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Count {
     /// The number of tokens, excluding message framing.
     pub tokens: usize,

@@ -1,11 +1,12 @@
 //! Shows how a file is parsed into chunks, and whether a model can accept it.
 
 use cuecard_compiler::Attachment;
-use cuecard_core::{Code, Diagnostic, Row, Source, SourceBlock, Table, format_count};
+use cuecard_core::{Chunk, Code, Diagnostic, Row, Source, SourceBlock, format_count};
 use cuecard_intake::{JsonSplit, Route, RouteStatus};
-use serde::ser::SerializeMap as _;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
-use serde_json::json;
+use serde_with::skip_serializing_none;
+use std::borrow::Cow;
 
 use crate::Result;
 use crate::config::Options;
@@ -105,36 +106,76 @@ pub(super) fn check_expansion(
         .hint("remove the unused columns, or shorten their names"))
 }
 
+/// A file's media type and the chunks that it would contribute to a prompt.
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Inspection")]
+struct InspectionJson<'a> {
+    media_type: &'a str,
+    warnings: &'a [Diagnostic],
+    /// How the file would be sent to the model, if a model was specified.
+    route: Option<&'a Route>,
+    /// The lines above the header, if the file is one table.
+    title: Option<&'a [Vec<String>]>,
+    /// The column names, if the file is one table.
+    columns: Option<&'a [String]>,
+    /// The tables in a file that has more than one, or has other content too.
+    tables: Option<Vec<TableJson<'a>>>,
+    #[serde(serialize_with = "serialize_chunks")]
+    #[serialize_always]
+    #[schemars(with = "Vec<Chunk<'static>>")]
+    chunks: Option<&'a Source>,
+}
+
+/// The position and the header of a table.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "TableHeader")]
+struct TableJson<'a> {
+    locator: Option<String>,
+    title: &'a [Vec<String>],
+    columns: &'a [String],
+}
+
+/// Serializes the chunks one at a time, because all of a table's chunks together are many times its size.
+fn serialize_chunks<S: Serializer>(
+    source: &Option<&Source>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(source.iter().flat_map(|source| source.chunks()))
+}
+
 impl Serialize for Inspection {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Chunks are serialized one at a time, because all of a table's chunks together are many times its size.
-        struct Chunks<'a>(Option<&'a Source>);
+        let source = self.source.as_ref();
+        let only_table = match source.map(Source::blocks) {
+            Some([SourceBlock::Table(table)]) if table.locator.is_none() => Some(table),
+            _ => None,
+        };
+        let tables = source.into_iter().flat_map(Source::tables).map(|table| TableJson {
+            locator: table.locator.as_ref().map(ToString::to_string),
+            title: &table.title,
+            columns: &table.columns,
+        });
+        let tables = Vec::from_iter(tables);
+        let json = InspectionJson {
+            media_type: &self.media_type,
+            warnings: self.warnings(),
+            route: self.route.as_ref(),
+            title: only_table.map(|table| &table.title[..]),
+            columns: only_table.map(|table| &table.columns[..]),
+            tables: (only_table.is_none() && !tables.is_empty()).then_some(tables),
+            chunks: source,
+        };
+        json.serialize(serializer)
+    }
+}
 
-        impl Serialize for Chunks<'_> {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_seq(self.0.into_iter().flat_map(Source::chunks))
-            }
-        }
+impl JsonSchema for Inspection {
+    fn schema_name() -> Cow<'static, str> {
+        InspectionJson::schema_name()
+    }
 
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("media_type", &self.media_type)?;
-        map.serialize_entry("warnings", self.warnings())?;
-        if let Some(route) = &self.route {
-            map.serialize_entry("route", route)?;
-        }
-        match self.source.as_ref().map(|source| (source, source.blocks())) {
-            // A file that is one table, such as a CSV file, has its columns at the top level.
-            Some((_, [SourceBlock::Table(table)])) if table.locator.is_none() => {
-                map.serialize_entry("title", &table.title)?;
-                map.serialize_entry("columns", &table.columns)?;
-            }
-            Some((source, _)) if source.tables().next().is_some() => {
-                let describe = |table: &Table| json!({"locator": table.locator, "title": table.title, "columns": table.columns});
-                map.serialize_entry("tables", &source.tables().map(describe).collect::<Vec<_>>())?;
-            }
-            _ => {}
-        }
-        map.serialize_entry("chunks", &Chunks(self.source.as_ref()))?;
-        map.end()
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        InspectionJson::json_schema(generator)
     }
 }

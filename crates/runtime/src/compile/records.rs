@@ -1,14 +1,16 @@
 //! Reads rows with named fields from a table, a workbook, JSON Lines or a JSON array.
 
-use cuecard_compiler::{Attachment, Document, Inputs};
+use cuecard_compiler::{Attachment, Document, Inputs, Origin};
 use cuecard_core::{Code, Diagnostic, Error, Item, RowKind, Source, find_column, format_list};
-use cuecard_intake::JsonSplit;
+use cuecard_intake::{JsonSplit, RowBlocks};
 use serde_json::{Map, Value};
+use std::io::{BufRead, BufReader};
 
 use super::inspection::check_expansion;
 use crate::Result;
 use crate::config::Options;
-use crate::runtime::Runtime;
+use crate::files::disk::io_error;
+use crate::runtime::{Runtime, describe_file};
 
 /// The rows of one file.
 #[derive(Debug)]
@@ -34,6 +36,32 @@ impl Runtime {
             cuecard_intake::read(file, JsonSplit::Records(&[]), limits)
         };
         let source = self.environment(options, None).with_file(file, file.file_name(), read)?;
+        Records::new(source)
+    }
+
+    /// Reads the rows of `file` a block at a time, so that a CSV or JSON Lines file may have any size.
+    pub fn record_blocks<'a>(
+        &self,
+        file: &'a Attachment,
+        options: &'a Options,
+    ) -> Result<impl Iterator<Item = Result<Records>> + Send + use<'a>> {
+        let limits = *self.settings().check_attachment_access(file)?;
+        let reader: Box<dyn BufRead + Send> = match &file.origin {
+            Origin::Path(path) => {
+                let opened = std::fs::File::open(path)
+                    .map_err(|error| io_error("read", &file.name, &error))?;
+                Box::new(BufReader::new(opened))
+            }
+            Origin::Bytes(bytes) => Box::new(&bytes[..]),
+        };
+        let blocks =
+            RowBlocks::new(describe_file(file, file.file_name(), &[], options), reader, limits);
+        Ok(blocks.map(|source| Records::new(source?)))
+    }
+}
+
+impl Records {
+    fn new(source: Source) -> Result<Self> {
         // A duplicate is only a warning in a prompt, which gets every cell. Here one of the two would be lost.
         let is_duplicate = |warning: &&Diagnostic| {
             matches!(warning.code, Code::DuplicateColumn | Code::DuplicateKey)
@@ -48,11 +76,9 @@ impl Runtime {
         }
         // Every record has a field for each column, however few cells its row has.
         check_expansion(&source, |row| row.table().columns.len())?;
-        Ok(Records(source))
+        Ok(Self(source))
     }
-}
 
-impl Records {
     /// Returns the warnings from parsing the file.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.0.warnings

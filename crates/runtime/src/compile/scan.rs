@@ -6,6 +6,7 @@ use cuecard_compiler::{Attachment, Locale};
 use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
 use cuecard_guard::{Channel, Finding, Level, Masks, Sanitizer, ScanInput};
 use cuecard_intake::JsonSplit;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -20,7 +21,7 @@ const BYTES_PER_FINDING: usize = 500;
 const DIGITS_PER_FINDING: usize = 10;
 
 /// The result of scanning one text or file.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Scan {
     /// The level of the most severe finding.
     pub level: Level,
@@ -34,13 +35,14 @@ pub struct Scan {
 }
 
 /// One finding of a [`Scan`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct ScanFinding {
     /// What was found, and its position.
     #[serde(flatten)]
     pub finding: Finding,
     /// For a PDF or an Office file, the chunk that the finding's offsets refer to.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub locator: Option<Locator>,
 }
 

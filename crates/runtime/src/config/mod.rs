@@ -16,19 +16,21 @@ mod providers;
 mod recording;
 mod settings;
 pub(crate) mod tokenizer;
+mod toolbox;
 
 pub use self::embeddings::{Embedder, Embeddings};
 pub use self::gateway::GatewaySettings;
 pub use self::models::Models;
 pub(crate) use self::models::{Catalog, convert_table};
 pub use self::names::{Name, is_path};
-pub use self::options::{Options, Progress, WarningListener};
+pub use self::options::{Options, OutputType, OutputValidator, Progress, WarningListener};
 #[cfg(feature = "providers")]
 pub(crate) use self::presets::HUB;
 pub use self::providers::Provider;
 pub use self::recording::{Attribution, Recording};
 pub(crate) use self::settings::SETTINGS_FILE;
 pub use self::settings::Settings;
+pub use self::toolbox::{Approval, Toolbox};
 
 /// Returns the error for an `action` that needs the network, in a build that has no network code.
 #[cfg(not(feature = "providers"))]

@@ -1,5 +1,7 @@
 //! Per-call options.
 
+use super::toolbox::Toolbox;
+use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,15 +16,38 @@ use super::recording::Attribution;
 /// A callback that receives each warning as it occurs. It may be called from any thread.
 pub type WarningListener = dyn Fn(&Diagnostic) + Send + Sync;
 
-/// The progress of reading one section's files, or of running an eval's cases.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The progress of long work, such as reading one section's files or running an eval's cases.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Progress {
-    /// What is being counted: `files` or `cases`.
+    /// What is being counted, such as `files` or `cases`.
     pub of: &'static str,
     /// How many are finished.
     pub done: usize,
     /// How many there are in total.
     pub total: usize,
+    /// The cost so far in US dollars, if it is being counted.
+    pub cost: Option<f64>,
+}
+
+/// A check of a response's JSON beyond its schema. An error describes the problem to the model, for a repair.
+pub type OutputValidator = dyn Fn(&Value) -> Result<(), String> + Send + Sync;
+
+/// The type that a response must have. It replaces the prompt's `output_format`.
+#[derive(Clone)]
+pub struct OutputType {
+    /// The JSON Schema that the model is given.
+    pub schema: Value,
+    /// The check of a response that matches the schema.
+    pub validate: Arc<OutputValidator>,
+}
+
+impl OutputType {
+    /// Requires a response that can be deserialized as a `T`.
+    pub fn of<T: schemars::JsonSchema + serde::de::DeserializeOwned>() -> Self {
+        let validate =
+            |value: &Value| T::deserialize(value).map(drop).map_err(|error| error.to_string());
+        Self { schema: super::toolbox::schema_of::<T>(), validate: Arc::new(validate) }
+    }
 }
 
 /// Options for a single call.
@@ -40,7 +65,7 @@ pub struct Options {
     pub reserve: Option<usize>,
     /// Request parameters, such as `temperature`, that override the prompt's. An output token limit also sets
     /// the reserve.
-    pub parameters: serde_json::Map<String, serde_json::Value>,
+    pub parameters: serde_json::Map<String, Value>,
     /// The scopes that the call is granted, for sections with `requires`.
     pub grants: Vec<String>,
     /// The encoding of text files that name none and have no byte order mark.
@@ -49,6 +74,12 @@ pub struct Options {
     pub encoder: Option<Arc<dyn Encoder>>,
     /// Embeds queries and chunks that have no vector. It overrides `embeddings` in settings.
     pub embedder: Option<Arc<dyn Embedder>>,
+    /// The functions that a run lets the model call, until it answers.
+    pub tools: Option<Toolbox>,
+    /// The type that the response to a run must have.
+    pub output: Option<OutputType>,
+    /// How many requests of a split are in flight at once. Default: 4.
+    pub concurrency: Option<usize>,
     /// Overrides the provider's `timeout`.
     pub timeout: Option<Duration>,
     /// Overrides the provider's `retries`.
@@ -78,6 +109,14 @@ impl Options {
     ) -> Result<T, Diagnostic> {
         let Some(cancel) = &self.cancel else { return Ok(work.await) };
         cancel.run_until_cancelled(work).await.ok_or_else(cancellation_error)
+    }
+
+    /// Tells the listener, if there is one, that `done` of the `total` things named by `of` are finished.
+    #[doc(hidden)]
+    pub fn report_progress(&self, of: &'static str, done: usize, total: usize) {
+        if let Some(on_progress) = &self.progress {
+            on_progress(Progress { of, done, total, cost: None });
+        }
     }
 
     /// Fails if the call has been cancelled.

@@ -1,5 +1,6 @@
 //! Controls what is recorded about a call, and whom the call is attributed to.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What is recorded about each call. This is the `calls` key in settings.
@@ -25,7 +26,7 @@ impl Default for Recording {
 }
 
 /// The user that a call is made for, and the A/B test variant that they were assigned.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Attribution {
     /// The user, session or account ID (the randomization unit).

@@ -10,7 +10,7 @@ use super::vector_cache::VectorCache;
 use super::{embed_cached, embedding_error};
 use crate::cache::Cache;
 use crate::config::model_location::ModelLocation;
-use crate::config::{Embeddings, Options, Progress, Settings};
+use crate::config::{Embeddings, Options, Settings};
 use crate::download::Download;
 
 /// The default number of texts between two reports of progress, and two checks for cancellation.
@@ -36,9 +36,7 @@ pub(super) fn embed(
             Ok::<_, Diagnostic>((Arc::new(model), weight))
         })?;
         let report = |done| {
-            if let Some(on_progress) = &options.progress {
-                on_progress(Progress { of: "texts", done, total: missing.len() });
-            }
+            options.report_progress("texts", done, missing.len());
         };
         let mut computed = Vec::with_capacity(missing.len());
         for batch in missing.chunks(config.batch.unwrap_or(DEFAULT_BATCH_SIZE).max(1)) {
@@ -63,17 +61,17 @@ fn name(location: &ModelLocation) -> String {
     }
 }
 
-/// Identifies a model. The weights in a directory may be replaced, so their size and time are part of its ID.
+/// Identifies a model. The files in a directory may be replaced, so their sizes and times are part of its ID.
 fn model_id(location: &ModelLocation) -> String {
     match location {
         ModelLocation::Hub(name) => format!("local {name}"),
         ModelLocation::Path(dir) => {
-            let weights = dir
-                .join(WEIGHTS_FILE)
-                .metadata()
-                .ok()
-                .map(|file| (file.len(), file.modified().ok()));
-            format!("local {:?} {weights:?}", std::path::absolute(dir).ok())
+            let stamp = |name| {
+                dir.join(name).metadata().ok().map(|file| (file.len(), file.modified().ok()))
+            };
+            let stamps =
+                Vec::from_iter(REQUIRED_FILES.into_iter().chain(OPTIONAL_FILES).map(stamp));
+            format!("local {:?} {stamps:?}", std::path::absolute(dir).ok())
         }
     }
 }

@@ -21,7 +21,7 @@ const QUOTED_BYTES: usize = 200;
 /// Checks the responses to one request.
 pub(crate) struct ResponseChecker<'a> {
     pub(super) prompt: &'a Prompt,
-    pub(super) compiled: &'a Compiled,
+    pub(crate) compiled: &'a Compiled,
     pub(super) leaks: LeakCheck,
     output_schema: Option<Schema>,
     /// The argument schema of each tool in the request, in the same order.
@@ -41,6 +41,20 @@ pub(crate) struct CheckedResponse {
     pub(crate) error: Option<Diagnostic>,
     /// If the output format check failed, the description to send to the model in a repair request.
     pub(crate) violation: Option<String>,
+    /// In a tool loop, what is wrong with each tool call, if anything. The model is told, and may try again.
+    pub(crate) call_problems: Vec<Option<String>>,
+}
+
+impl CheckedResponse {
+    /// Marks the response as not being in the output format.
+    pub(crate) fn fail_format(&mut self, problem: String) {
+        self.error = Some(Diagnostic::error(
+            Code::ReplyFormat,
+            format!("the reply is not in the output format: {problem}"),
+        ));
+        self.output = None;
+        self.violation = Some(problem);
+    }
 }
 
 impl<'a> ResponseChecker<'a> {
@@ -90,31 +104,42 @@ impl<'a> ResponseChecker<'a> {
         self.compiled.masks().record_restored(&mut message);
         let manifests = Vec::from_iter([&self.compiled.manifest].into_iter().chain(steps));
         let (citations, unsent_citations) = citations::resolve(raw_text, &manifests);
-        let mut error = self
+        let calls = raw_message.tool_calls.iter().zip(&message.tool_calls);
+        let call_problems: Vec<_> =
+            calls.map(|(raw, restored)| self.check_tool_call(raw, restored).err()).collect();
+        let call_error = || {
+            let (call, problem) = raw_message
+                .tool_calls
+                .iter()
+                .zip(&call_problems)
+                .find_map(|(call, problem)| Some((call, problem.as_ref()?)))?;
+            let message = format!(
+                "the model calls `{}`{problem}",
+                truncate_text(&call.function.name, QUOTED_BYTES)
+            );
+            (!self.prompt.is_tool_loop()).then(|| Diagnostic::error(Code::ReplyToolCall, message))
+        };
+        let error = self
             .check_stop_reason(completion, raw_text)
-            .or_else(|| self.check_tool_calls(raw_message, &message).err());
-        let mut output = None;
-        let mut violation = None;
-        if error.is_none() && raw_message.tool_calls.is_empty() && expects_json {
-            match parse_and_validate(&inner, &raw_text[span], self.output_schema.as_ref()) {
-                Ok(value) => output = Some(json::with_exact_numbers(&inner, value)),
-                Err(problem) => {
-                    let message = format!("the reply is not in the output format: {problem}");
-                    error = Some(Diagnostic::error(Code::ReplyFormat, message));
-                    violation = Some(problem);
-                }
-            }
-        }
+            .or_else(|| self.check_tool_choice(raw_message))
+            .or_else(call_error);
         let mut checked = CheckedResponse {
             text,
             message,
-            output,
+            output: None,
             citations,
             unsent_citations,
             warnings,
             error,
-            violation,
+            violation: None,
+            call_problems,
         };
+        if checked.error.is_none() && raw_message.tool_calls.is_empty() && expects_json {
+            match parse_and_validate(&inner, &raw_text[span], self.output_schema.as_ref()) {
+                Ok(value) => checked.output = Some(json::with_exact_numbers(&inner, value)),
+                Err(problem) => checked.fail_format(problem),
+            }
+        }
         self.check_citations(&mut checked);
         Ok(checked)
     }
@@ -160,7 +185,7 @@ impl<'a> ResponseChecker<'a> {
     /// Returns an error if the response stopped early or is empty.
     fn check_stop_reason(
         &self,
-        Completion { message, stop, reason, usage }: &Completion,
+        Completion { message, stop, reason, usage, .. }: &Completion,
         text: &str,
     ) -> Option<Diagnostic> {
         let reason = reason.as_deref().unwrap_or_default();
@@ -212,12 +237,8 @@ impl<'a> ResponseChecker<'a> {
         })
     }
 
-    /// Checks the tool calls against the request's tools, and against `tool_choice`, which some servers ignore.
-    fn check_tool_calls(
-        &self,
-        raw: &ChatMessage,
-        restored: &ChatMessage,
-    ) -> Result<(), Diagnostic> {
+    /// Returns an error if the response does not follow `tool_choice`, which some servers ignore.
+    fn check_tool_choice(&self, raw: &ChatMessage) -> Option<Diagnostic> {
         let is_called = |name: &str| raw.tool_calls.iter().any(|call| call.function.name == name);
         let violates_choice = match self.compiled.request.tool_choice() {
             Some(ToolChoice::Named(name)) => !is_called(name),
@@ -225,36 +246,25 @@ impl<'a> ResponseChecker<'a> {
             Some(ToolChoice::None) => !raw.tool_calls.is_empty(),
             Some(ToolChoice::Auto) | None => false,
         };
-        if violates_choice {
-            return Err(Diagnostic::error(
-                Code::ReplyToolCall,
-                "the reply does not follow `tool_choice`",
-            ));
-        }
-        for (raw_call, restored_call) in raw.tool_calls.iter().zip(&restored.tool_calls) {
-            self.check_tool_call(raw_call, restored_call)?;
-        }
-        Ok(())
+        violates_choice.then(|| {
+            Diagnostic::error(Code::ReplyToolCall, "the reply does not follow `tool_choice`")
+        })
     }
 
-    /// Checks that the call names a tool of the request, and that its arguments match that tool's schema.
-    fn check_tool_call(&self, raw: &ToolCall, restored: &ToolCall) -> Result<(), Diagnostic> {
-        let name = &raw.function.name;
-        let error = |problem: &str| {
-            Diagnostic::error(
-                Code::ReplyToolCall,
-                format!("the model calls `{}`{problem}", truncate_text(name, QUOTED_BYTES)),
-            )
-        };
-        let Some(index) = self.compiled.request.tools().position(|tool| tool.name() == name) else {
-            return Err(error(", which is not among the tools that were sent"));
+    /// Checks that the call names a tool of the request, and that its arguments match that tool's schema. An error
+    /// continues a sentence that ends with the tool's name.
+    fn check_tool_call(&self, raw: &ToolCall, restored: &ToolCall) -> Result<(), String> {
+        let Some(index) =
+            self.compiled.request.tools().position(|tool| tool.name() == raw.function.name)
+        else {
+            return Err(", which is not among the tools that were sent".to_owned());
         };
         let schema = &self.tool_schemas[index];
         let arguments = &restored.function.arguments;
         match parse_and_validate(arguments, &raw.function.arguments, schema.as_ref()) {
             Ok(Value::Object(_)) => Ok(()),
-            Ok(_) => Err(error(" with arguments that are not an object")),
-            Err(problem) => Err(error(&format!(" with wrong arguments: {problem}"))),
+            Ok(_) => Err(" with arguments that are not an object".to_owned()),
+            Err(problem) => Err(format!(" with wrong arguments: {problem}")),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::{ContextItem, Manifest, Status};
 use indexmap::IndexSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::mentions::{self, Mention};
@@ -14,7 +15,7 @@ use super::mentions::{self, Mention};
 const MAX_BLANK_LINES: usize = 3;
 
 /// A context item that a response cites.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Citation {
     /// The name of the source, such as a file name.
     pub source: Arc<str>,

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::Compiled;
 use cuecard_core::{ChatMessage, Diagnostic, Error, Stop, Usage};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,7 +20,7 @@ pub use self::citations::Citation;
 pub(crate) use self::stream::StreamFilter;
 
 /// A model's checked response, together with the request that produced it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Reply {
     /// The ID of the call record, if the run was recorded. Use it to attach feedback.
@@ -31,6 +32,10 @@ pub struct Reply {
     pub output: Option<Value>,
     /// The text and tool calls as a message, ready to be appended to the conversation history.
     pub message: ChatMessage,
+    /// Every message that the run adds to the conversation: the calls and results of a tool loop, and then `message`.
+    /// The JSON has it only if there was such a loop.
+    #[serde(skip_serializing_if = "has_one_message")]
+    pub messages: Vec<ChatMessage>,
     /// Why the model stopped. A response that stopped early appears only inside a [`RunError`].
     pub stop: Stop,
     /// The context items that the response cites and that were in the request, without duplicates.
@@ -42,12 +47,16 @@ pub struct Reply {
     pub usage_summary: UsageSummary,
     /// Warnings from the run, such as retries, fallbacks and repairs. Compiler warnings are in the manifest.
     pub warnings: Vec<Diagnostic>,
-    /// The responses to the chain steps that produced this prompt's inputs.
+    /// The earlier responses of the run: those to the steps of its chain, and those of its tool loop.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<StepReply>,
     /// The last request that was sent, and its manifest, which names the model that responded.
     #[serde(flatten)]
     pub compiled: Compiled,
+}
+
+fn has_one_message(messages: &[ChatMessage]) -> bool {
+    messages.len() == 1
 }
 
 impl Reply {
@@ -58,9 +67,9 @@ impl Reply {
 }
 
 /// The response to one step of a chain. A step that is split has several.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct StepReply {
-    /// The name of the input that the response was used for.
+    /// The name of the input that the response was used for, or `tool_steps` in a tool loop.
     pub input: Arc<str>,
     /// The response.
     #[serde(flatten)]
@@ -68,7 +77,7 @@ pub struct StepReply {
 }
 
 /// The token usage and cost of a run, including repairs and chain steps.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct UsageSummary {
     /// The total usage of all `calls`.
     pub usage: Usage,
@@ -79,7 +88,7 @@ pub struct UsageSummary {
 }
 
 /// The usage and cost of one request that a model answered.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Call {
     /// The model ID.
     pub model: String,
@@ -101,7 +110,7 @@ impl FromIterator<Call> for UsageSummary {
 }
 
 /// The error of a run that produced no usable response, with any partial results.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunError {
     /// The ID of the call record, if the run was recorded.
@@ -116,6 +125,9 @@ pub struct RunError {
     pub in_step: bool,
     /// The responses to earlier chain steps and to earlier requests of a split.
     pub earlier: Vec<Reply>,
+    /// The tool calls and results that a tool loop had completed. They are a valid end for a history.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<ChatMessage>,
     /// How long the provider last asked the client to wait before retrying.
     #[serde(skip)]
     pub retry_after: Option<std::time::Duration>,

@@ -1,5 +1,6 @@
 //! Moves the slow steps of a run, compiling and writing its record, to a blocking thread.
 
+use crate::files::fork;
 use cuecard_compiler::InputType;
 use cuecard_core::{ModelInfo, Tokenizer};
 use cuecard_providers::{may_block, unblock};
@@ -55,7 +56,7 @@ impl Run<'_> {
                 has_soft_reserve,
                 ..Run::new(&runtime, &prompt, &inputs, &options)
             };
-            span.in_scope(|| work(run))
+            span.in_scope(|| fork::without_fork(|| work(run)))
         })
         .await
     }

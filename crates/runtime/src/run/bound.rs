@@ -1,6 +1,6 @@
 //! Runs a [`BoundPrompt`].
 
-use cuecard_compiler::Inputs;
+use cuecard_compiler::{Inputs, Prompt};
 
 use super::RunResult;
 use crate::bound::BoundPrompt;
@@ -29,7 +29,19 @@ impl BoundPrompt {
         self.new_run(&self.inputs.clone().merge(inputs), options).run_all().await
     }
 
-    fn new_run<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
+    /// Returns the prompt.
+    pub fn prompt(&self) -> &Prompt {
+        &self.prompt
+    }
+
+    /// Returns the bound inputs.
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    /// Creates a run with `inputs`, which must include the bound ones.
+    #[doc(hidden)]
+    pub fn new_run<'a>(&'a self, inputs: &'a Inputs, options: &'a Options) -> Run<'a> {
         Run { pins: Some(&self.pins), ..Run::new(&self.runtime, &self.prompt, inputs, options) }
     }
 }

@@ -3,17 +3,17 @@
 //! After a context overflow, it recompiles with a smaller budget. After a malformed response, it asks the model for
 //! a repair. After a provider failure, it moves on to the next fallback model.
 
-use std::ops::ControlFlow;
+use crate::redact::Redactor;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use cuecard_compiler::{Compiled, Manifest, Selections};
-use cuecard_core::conversation::Protocol;
 use cuecard_core::{Api, Code, Diagnostic, Error, ModelInfo};
 use cuecard_providers::{ChatEvent, ChatRequest, Completion, ProviderError, ProviderErrorKind};
 use tracing::{Instrument as _, debug_span};
 
 use super::overflow::{self, ReducedBudget};
-use super::request::{CompiledRequest, MalformedResponse, RequestSpec};
+use super::request::{CompiledRequest, MalformedResponse, Part, RequestSpec};
 use super::state::{Attempt, RunFailure, RunState};
 use super::{TextCallback, truncation, usage};
 use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
@@ -23,17 +23,44 @@ use crate::runtime::Run;
 const MODEL_SPECIFIC_ERRORS: [Code; 4] =
     [Code::BudgetRequired, Code::BudgetInvalid, Code::MinPieces, Code::UnsupportedMedia];
 
-/// Sends the requests of one prompt. A fallback or a reduced budget carries over to the later requests of a split.
-pub(super) struct ModelCaller<'a> {
-    run: Run<'a>,
+fn compile_failure(error: Error) -> RunFailure {
+    RunFailure {
+        can_fall_back: MODEL_SPECIFIC_ERRORS.contains(&error.first().code),
+        ..error.into()
+    }
+}
+
+/// The model that a run's requests go to. A fallback or a reduced budget carries over to the later requests.
+#[derive(Clone)]
+pub(super) struct Route {
     /// The models that remain to be tried, starting with the current one.
     models: Vec<String>,
-    /// Whether the caller accepts several responses, so that the prompt may be split into several requests.
-    may_split: bool,
-    /// The manifests of the chain's steps, whose items every response of a split may cite.
-    step_manifests: Vec<Manifest>,
     /// The budget for the current model, if a request to it has overflowed.
     reduced_budget: Option<ReducedBudget>,
+}
+
+impl Route {
+    pub(super) fn new(models: Vec<String>) -> Self {
+        Self { models, reduced_budget: None }
+    }
+
+    /// Returns whether this route has fallen back or reduced its budget since it was `earlier`.
+    pub(super) fn is_beyond(&self, earlier: &Self) -> bool {
+        let progress =
+            |route: &Self| (std::cmp::Reverse(route.models.len()), route.reduced_budget.is_some());
+        progress(self) > progress(earlier)
+    }
+}
+
+/// Sends the requests of one prompt with one set of inputs.
+#[derive(Clone)]
+pub(super) struct ModelCaller<'a> {
+    pub(super) run: Run<'a>,
+    pub(super) route: Route,
+    /// The chunks of a split that remain to be sent, or `None` if the run may not be split.
+    chunks: Option<Range<usize>>,
+    /// The manifests of the chain's steps, whose items every response may cite.
+    step_manifests: Arc<[Manifest]>,
     /// The files as they were read, filtered and ranked for the current model.
     selections: Arc<Selections>,
 }
@@ -47,76 +74,116 @@ enum SendOutcome {
 }
 
 impl<'a> ModelCaller<'a> {
-    pub(super) fn new(
-        run: Run<'a>,
-        models: Vec<String>,
-        may_split: bool,
-        step_manifests: Vec<Manifest>,
-    ) -> Self {
-        Self {
-            run,
-            models,
-            may_split,
-            step_manifests,
-            reduced_budget: None,
-            selections: Arc::default(),
+    pub(super) fn new(run: Run<'a>, route: Route, step_manifests: Arc<[Manifest]>) -> Self {
+        Self { run, route, chunks: None, step_manifests, selections: Arc::default() }
+    }
+
+    /// Gets the response to a prompt that has one request, trying each model in turn.
+    pub(super) async fn call(
+        &mut self,
+        on_text: Option<&mut TextCallback<'_>>,
+        state: &mut RunState,
+    ) -> Result<Reply, RunFailure> {
+        Ok(self.call_from(None, on_text, state).await?.0)
+    }
+
+    /// Compiles every request of a split for the first model that they fit.
+    pub(super) async fn plan_parts(
+        &mut self,
+        state: &mut RunState,
+    ) -> Result<Vec<Part>, RunFailure> {
+        loop {
+            let model = self.current_model()?;
+            let spec = RequestSpec {
+                selections: self.selections.clone(),
+                ..RequestSpec::first(self.run, model.clone())
+            };
+            match self
+                .run
+                .offload(|| self.run.compiles_quickly(&model), move |run| spec.compile_parts(run))
+                .await
+            {
+                Ok(parts) => return Ok(parts),
+                Err(error) => self.fall_back(compile_failure(error), state)?,
+            }
         }
     }
 
-    /// Gets the response to one request, trying each model in turn.
-    ///
-    /// `offset` is the number of chunks that earlier requests of a split have sent. Returns the response and, unless
-    /// this is the last request, the offset of the next one.
-    pub(super) async fn call(
+    /// Sends `part` along `route`, and adds its response to `replies`. With a smaller budget than the part was planned
+    /// for, there may be several.
+    pub(super) async fn call_part(
+        mut self,
+        part: Part,
+        route: &mut Route,
+        state: &mut RunState,
+        replies: &mut Vec<Reply>,
+    ) -> Result<(), RunFailure> {
+        let mut planned = Some(part.request);
+        if route.is_beyond(&self.route) {
+            self.route = route.clone();
+            self.selections = Arc::default();
+            planned = None;
+        }
+        let mut start = Some(part.chunks.start);
+        while let Some(first) = start {
+            self.chunks = Some(first..part.chunks.end);
+            let (reply, next_chunk) = self.call_from(planned.take(), None, state).await?;
+            replies.push(reply);
+            start = next_chunk;
+        }
+        *route = self.route;
+        Ok(())
+    }
+
+    /// Gets one response, starting with the `planned` request if there is one. Also returns the position of the first
+    /// chunk of a split that the request lacked.
+    async fn call_from(
         &mut self,
-        offset: usize,
+        mut planned: Option<CompiledRequest>,
         mut on_text: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
         loop {
             let model = self.current_model()?;
-            match self.call_model(&model, offset, on_text.as_deref_mut(), state).await {
-                Err(failure) if failure.can_fall_back && self.models.len() > 1 => {
-                    let failed_model = self.models.remove(0);
-                    let cause = &failure.error.first().message;
-                    let message = format!(
-                        "{failed_model} failed, so the request falls back to {}: {cause}",
-                        self.models[0]
-                    );
-                    state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
-                    self.reduced_budget = None;
-                    self.selections = Arc::default();
-                }
-                outcome => return outcome,
+            match self.call_model(&model, planned.take(), on_text.as_deref_mut(), state).await {
+                Ok(answered) => return Ok(answered),
+                Err(failure) => self.fall_back(failure, state)?,
             }
         }
     }
 
+    /// Moves on to the next model after `failure`, or returns the failure if that is not possible.
+    fn fall_back(&mut self, failure: RunFailure, state: &mut RunState) -> Result<(), RunFailure> {
+        let [failed_model, next_model, ..] = &self.route.models[..] else { return Err(failure) };
+        if !failure.can_fall_back {
+            return Err(failure);
+        }
+        let cause = &failure.error.first().message;
+        let message =
+            format!("{failed_model} failed, so the request falls back to {next_model}: {cause}");
+        state.warn(Diagnostic::warning(Code::Fallback, message), self.run.options);
+        self.route = Route::new(self.route.models.split_off(1));
+        self.selections = Arc::default();
+        Ok(())
+    }
+
     /// Returns the model to try next, with the API to call it through.
     fn current_model(&self) -> Result<ModelInfo, Diagnostic> {
-        let Run { runtime, prompt, options, .. } = self.run;
-        let model = runtime.model_info(&self.models[0])?;
-        Ok(match runtime.chosen_protocol(&model, Some(prompt), options) {
-            Some(protocol) => model.with_protocol(protocol),
-            None if prompt.needs_responses_api(&model, self.run.inputs, &options.parameters) => {
-                model.with_protocol(Protocol::Responses)
-            }
-            None => model,
-        })
+        self.run.model_with_api(&self.route.models[0])
     }
 
     /// Gets the response from one model, recovering from overflows and malformed output where possible.
     async fn call_model(
         &mut self,
         model: &ModelInfo,
-        offset: usize,
+        planned: Option<CompiledRequest>,
         mut on_text: Option<&mut TextCallback<'_>>,
         state: &mut RunState,
     ) -> Result<(Reply, Option<usize>), RunFailure> {
-        let mut current = self.compile(model, offset, None).await.map_err(|error| {
-            let can_fall_back = MODEL_SPECIFIC_ERRORS.contains(&error.first().code);
-            RunFailure { can_fall_back, ..error.into() }
-        })?;
+        let mut current = match planned {
+            Some(planned) => planned,
+            None => self.compile(model, None).await.map_err(compile_failure)?,
+        };
         // Streamed text cannot be taken back, so a streamed response is never repaired.
         let mut repairs_left =
             if on_text.is_some() { 0 } else { self.run.prompt.reply_rules().repairs };
@@ -143,7 +210,6 @@ impl<'a> ModelCaller<'a> {
                     current = self
                         .recover_from_overflow(
                             model,
-                            offset,
                             malformed.as_ref(),
                             &current.compiled,
                             &failure,
@@ -160,7 +226,7 @@ impl<'a> ModelCaller<'a> {
                             violation,
                         };
                         // If the repair request does not fit, the response's format error is reported instead.
-                        if let Ok(repair) = self.compile(model, offset, Some(&response)).await {
+                        if let Ok(repair) = self.compile(model, Some(&response)).await {
                             let message = format!(
                                 "the reply was not in the output format, so a repair was requested: {}",
                                 response.violation
@@ -179,24 +245,23 @@ impl<'a> ModelCaller<'a> {
                         *checked,
                         self.run.options,
                     )?;
-                    return Ok((reply, current.next_offset));
+                    return Ok((reply, current.next_chunk));
                 }
             }
         }
     }
 
-    /// Compiles the request at `offset`. With a `malformed` response, it compiles a request to repair that.
+    /// Compiles the next request. With a `malformed` response, it compiles a request to repair that.
     async fn compile(
         &self,
         model: &ModelInfo,
-        offset: usize,
         malformed: Option<&MalformedResponse>,
     ) -> Result<CompiledRequest, Error> {
         let spec = RequestSpec {
             model: model.clone(),
-            offset: self.may_split.then_some(offset),
+            chunks: self.chunks.clone(),
             malformed: malformed.cloned(),
-            reduced_budget: self.reduced_budget,
+            reduced_budget: self.route.reduced_budget,
             selections: self.selections.clone(),
         };
         self.run.offload(|| self.run.compiles_quickly(model), move |run| spec.compile(run)).await
@@ -207,7 +272,6 @@ impl<'a> ModelCaller<'a> {
     async fn recover_from_overflow(
         &mut self,
         model: &ModelInfo,
-        offset: usize,
         malformed: Option<&MalformedResponse>,
         compiled: &Compiled,
         failure: &ProviderError,
@@ -220,15 +284,16 @@ impl<'a> ModelCaller<'a> {
             can_fall_back: !failure.has_output,
             retry_after: failure.retry_after,
             provider_failure: Some(failure.summary()),
+            in_step: false,
         };
-        let can_retry = self.reduced_budget.is_none() && !failure.has_output;
+        let can_retry = self.route.reduced_budget.is_none() && !failure.has_output;
         let overflow = match failure.kind {
             ProviderErrorKind::ContextOverflow(overflow) if can_retry => overflow,
             _ => return Err(run_failure(provider_error.into())),
         };
         let cap = self.run.prompt.max_output_tokens(model.api, &self.run.options.parameters);
-        self.reduced_budget = Some(overflow::reduce_budget(compiled, overflow, cap));
-        let smaller = self.compile(model, offset, malformed).await.map_err(|error| {
+        self.route.reduced_budget = Some(overflow::reduce_budget(compiled, overflow, cap));
+        let smaller = self.compile(model, malformed).await.map_err(|error| {
             let message = format!(
                 "{}. It cannot be made smaller: {}",
                 provider_error.message,
@@ -265,7 +330,7 @@ impl<'a> ModelCaller<'a> {
             || (model.api == Api::Anthropic
                 && request.max_output_tokens() > Some(Api::ANTHROPIC_MAX_UNSTREAMED_TOKENS));
         let chat =
-            ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
+            || ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;
         state.start_receiving();
@@ -288,8 +353,8 @@ impl<'a> ModelCaller<'a> {
             if leak.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let result = match self.run.client {
-            Some(client) => client.chat(&endpoint, chat, &mut listener).await,
-            None => Ok(endpoint.chat(chat, &mut listener).await),
+            Some(client) => client.chat(&endpoint, chat(), &mut listener).await,
+            None => Ok(endpoint.chat(chat(), &mut listener).await),
         };
         state.stop_receiving();
         let completion = match result? {
@@ -307,16 +372,13 @@ impl<'a> ModelCaller<'a> {
             }
         };
         state.calls.push(usage::completed_call(self.run, model, compiled, &completion));
-        if let Some(usage) = completion.usage
-            && let Some(mismatch) =
-                truncation::check_reported_tokens(self.run, model, compiled, usage.prompt_tokens)
+        let checked = self.check(model, &checker, &completion, on_text.is_some(), state);
+        if let Some(client) = self.run.client
+            && !checked.as_ref().is_ok_and(|checked| checked.error.is_none())
         {
-            if mismatch.is_error() {
-                return Err(RunFailure { can_fall_back: on_text.is_none(), ..mismatch.into() });
-            }
-            state.warn(mismatch, options);
+            client.reject(&endpoint, &chat());
         }
-        let checked = checker.check(&completion, &self.step_manifests)?;
+        let checked = checked?;
         let remainder = filter.remainder(&checked.text);
         if !remainder.is_empty()
             && let Some(on_text) = on_text
@@ -324,6 +386,41 @@ impl<'a> ModelCaller<'a> {
             on_text(remainder);
         }
         Ok(SendOutcome::Answered(completion, Box::new(checked)))
+    }
+
+    /// Checks the provider's token count, the response, and finally the caller's output type.
+    fn check(
+        &self,
+        model: &ModelInfo,
+        checker: &ResponseChecker<'_>,
+        completion: &Completion,
+        has_streamed: bool,
+        state: &mut RunState,
+    ) -> Result<CheckedResponse, RunFailure> {
+        let Run { runtime, prompt, options, .. } = self.run;
+        if let Some(usage) = completion.usage
+            && let Some(mismatch) = truncation::check_reported_tokens(
+                self.run,
+                model,
+                checker.compiled,
+                usage.prompt_tokens,
+            )
+        {
+            if mismatch.is_error() {
+                return Err(RunFailure { can_fall_back: !has_streamed, ..mismatch.into() });
+            }
+            state.warn(mismatch, options);
+        }
+        let mut checked = checker.check(completion, &self.step_manifests)?;
+        if let Some((output_type, output)) = options.output.as_ref().zip(checked.output.as_ref())
+            && let Err(problem) = (output_type.validate)(output)
+        {
+            // The check saw restored values, and may quote one.
+            let redactor = Redactor::new(runtime, prompt, &[]);
+            redactor.inherit(checker.compiled);
+            checked.fail_format(redactor.text(&problem));
+        }
+        Ok(checked)
     }
 }
 

@@ -1,16 +1,14 @@
 //! Runs the steps of a prompt chain, whose responses become inputs of the outer prompt.
 
-use std::sync::Arc;
-
+use super::reduce::SplitResults;
 use cuecard_compiler::{Inherited, Inputs, Step};
-use cuecard_core::{Code, Diagnostic};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::RunResult;
 use super::state::{RunFailure, RunState};
 use crate::config::Options;
-use crate::response::{Reply, StepReply};
+use crate::response::Reply;
 use crate::runtime::Run;
 
 impl Run<'_> {
@@ -24,20 +22,61 @@ impl Run<'_> {
         if steps.is_empty() {
             return Ok(None);
         }
+        // Only a chain's outermost run does this, for all its prompts.
+        if self.inherited.is_none() {
+            self.offload(|| false, |run| run.check_chain()).await?;
+        }
         let mut inputs = self.inputs.clone();
         let mut results: Vec<Vec<Value>> = Vec::new();
+        let mut splits: Vec<SplitResults<'_>> = Vec::new();
         let mut inherited = self.inherited.cloned().unwrap_or_default();
         for step in &steps {
             let duplicate =
                 steps.iter().zip(&results).find(|(earlier, _)| earlier.is_same_call(step));
             let values = match duplicate {
                 Some((_, values)) => values.clone(),
-                None => self.step_values(step, step.inputs(&inputs), &mut inherited, state).await?,
+                None => {
+                    let step_inputs =
+                        self.inputs_for_step(step, &inputs, &splits, &mut inherited, state).await?;
+                    self.step_values(step, step_inputs, &mut inherited, state).await?
+                }
             };
-            inputs = step.add_result(inputs, values.clone())?;
+            let picked = step.pick_fields(values.clone())?;
+            inputs = step.set_result(inputs, &picked);
             results.push(values);
+            if picked.len() > 1 {
+                splits.push(SplitResults { step, values: picked });
+            }
+        }
+        // The caller's tools and output type are for the final request, not for a part of its input.
+        let options = Options { tools: None, output: None, ..self.options.clone() };
+        for split in &splits {
+            let run = Run { options: &options, ..self };
+            inputs =
+                Box::pin(run.reduce(split, inputs, Inputs::clone, &mut inherited, state)).await?;
         }
         Ok(Some((inputs, inherited)))
+    }
+
+    /// Returns the inputs of `step`, in which the results of earlier `splits` are reduced until they fit.
+    async fn inputs_for_step(
+        self,
+        step: &Step,
+        inputs: &Inputs,
+        splits: &[SplitResults<'_>],
+        inherited: &mut Inherited,
+        state: &mut RunState,
+    ) -> Result<Inputs, RunFailure> {
+        let options = self.step_options(step);
+        let run = Run { prompt: &step.prompt, options: &options, ..self };
+        let mut inputs = inputs.clone();
+        for split in splits.iter().filter(|split| step.reads(split.step)) {
+            let mut of_step = step.inherited_state(inherited, &self.runtime.settings().guard);
+            let reduction = run.reduce(split, inputs, |all| step.inputs(all), &mut of_step, state);
+            inputs = Box::pin(reduction).await.map_err(|failure| failure.of_step(step))?;
+            inherited.add_masks_of(&of_step);
+        }
+        Ok(step.inputs(&inputs))
     }
 
     /// Runs one step with its own `inputs`, and returns the JSON output or the text of each of its responses.
@@ -52,24 +91,7 @@ impl Run<'_> {
             .run_step(step, inputs, inherited)
             .await
             .map_err(|error| state.fail_step(step, *error))?;
-        let mut values = Vec::with_capacity(replies.len());
-        for reply in &replies {
-            values.push(reply.output.clone().unwrap_or_else(|| reply.text.as_str().into()));
-            inherited.add(&reply.compiled);
-        }
-        let calls_tools = replies.iter().any(|reply| !reply.message.tool_calls.is_empty());
-        state.add_steps(
-            replies
-                .into_iter()
-                .map(|reply| StepReply { input: Arc::clone(&step.input.name), reply }),
-        );
-        if calls_tools {
-            let message =
-                format!("the step for `{}` calls a tool, and so has no result", step.input.name);
-            let hint = "run that prompt separately, and pass its result as the input";
-            return Err(Diagnostic::error(Code::ReplyToolCall, message).hint(hint).into());
-        }
-        Ok(values)
+        state.add_step_replies(step, replies, inherited)
     }
 
     /// Returns the options for running `step`.
@@ -78,6 +100,8 @@ impl Run<'_> {
         let mut options = Options {
             reserve: None,
             record: None,
+            tools: None,
+            output: None,
             parameters: serde_json::Map::new(),
             ..self.options.clone()
         };

@@ -4,28 +4,37 @@ mod blocking;
 mod bound;
 mod caller;
 mod chain;
+mod estimate;
 mod overflow;
+mod part_cache;
+mod parts;
 mod record;
+mod reduce;
 mod request;
 mod reserve;
 mod state;
 mod summary;
 mod summary_cache;
+mod tool_loop;
 mod truncation;
 mod usage;
 
 use std::time::{Duration, Instant};
 
-use cuecard_compiler::{Inputs, Prompt, SplitPosition};
-use cuecard_core::{Code, Diagnostic, Error};
+use cuecard_compiler::{Inputs, Prompt};
+use cuecard_core::conversation::Protocol;
+use cuecard_core::{Code, Diagnostic, Error, ModelInfo};
 
-use self::caller::ModelCaller;
+use self::caller::{ModelCaller, Route};
+pub use self::estimate::Estimate;
+use self::part_cache::{PartCache, has_split};
+pub use self::parts::DEFAULT_CONCURRENCY;
 pub use self::reserve::all_items_fit;
 use self::state::{Attempt, RunFailure, RunState};
 pub use self::truncation::min_text_tokens;
 use crate::config::Options;
 use crate::response::{Reply, RunError};
-use crate::runtime::{Run, Runtime};
+use crate::runtime::{ModelClient, Run, Runtime};
 
 /// The result of running a prompt.
 pub type RunResult<T> = Result<T, Box<RunError>>;
@@ -39,22 +48,27 @@ struct ActiveRun<'a> {
     started_at: Instant,
     /// This is `None` once the run has ended.
     state: Option<RunState>,
-    replies: Vec<Reply>,
 }
 
 impl ActiveRun<'_> {
     /// Ends the run and returns its result, which has not been recorded yet.
-    fn finish(&mut self, outcome: Result<(), RunFailure>) -> RunResult<Vec<Reply>> {
+    fn finish(&mut self, outcome: Result<Vec<Reply>, RunFailure>) -> RunResult<Vec<Reply>> {
         let mut state = self.state.take().unwrap_or_default();
-        let replies = std::mem::take(&mut self.replies);
-        // The provider bills for a cancelled request too, but never reports its usage.
-        if let Some(Attempt { model, compiled, received: Some(text) }) = &state.attempt {
-            state.calls.push(usage::cancelled_call(self.run, model, compiled, text));
-        }
-        match outcome {
-            Ok(()) => Ok(replies),
-            Err(failure) => Err(state.into_error(failure, replies)),
-        }
+        outcome.map_err(|failure| {
+            let replies = state.end_parts();
+            // The provider bills for a cancelled request too, but never reports its usage.
+            let cancelled =
+                Vec::from_iter(state.in_flight().map(|Attempt { model, compiled, received }| {
+                    usage::cancelled_call(
+                        self.run,
+                        model,
+                        compiled,
+                        received.as_deref().unwrap_or_default(),
+                    )
+                }));
+            state.calls.extend(cancelled);
+            state.into_error(failure, replies)
+        })
     }
 }
 
@@ -129,13 +143,9 @@ impl Run<'_> {
     async fn execute(self, mode: ResponseMode<'_, '_>) -> RunResult<Vec<Reply>> {
         let snapshot = self.snapshot.cloned().unwrap_or_default();
         let run = Run { snapshot: Some(&snapshot), ..self };
-        let mut active =
-            ActiveRun { run, started_at: Instant::now(), state: None, replies: Vec::new() };
+        let mut active = ActiveRun { run, started_at: Instant::now(), state: None };
         let state = active.state.insert(RunState::default());
-        let outcome = self
-            .options
-            .unless_cancelled(run.collect_responses(mode, state, &mut active.replies))
-            .await;
+        let outcome = self.options.unless_cancelled(run.collect_responses(mode, state)).await;
         let mut outcome = active.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())));
         let latency = active.started_at.elapsed();
         let record = move |run: Run<'_>| {
@@ -152,59 +162,92 @@ impl Run<'_> {
         failed
     }
 
-    /// Runs the steps of the chain and then the prompt itself. Each response is added to `replies` as it arrives,
-    /// so that it is kept if a later request fails.
+    /// Runs the steps of the chain and then the prompt itself.
     async fn collect_responses(
         self,
-        mut mode: ResponseMode<'_, '_>,
+        mode: ResponseMode<'_, '_>,
         state: &mut RunState,
-        replies: &mut Vec<Reply>,
-    ) -> Result<(), RunFailure> {
-        let models = self.models()?;
+    ) -> Result<Vec<Reply>, RunFailure> {
+        let route = Route::new(self.models()?);
         // The outermost run of a chain warns for all its steps, before any request can fail.
         if self.inherited.is_none() {
             for warning in self.runtime.retirement_warnings(self.prompt, self.options, 0) {
                 state.warn(warning, self.options);
             }
         }
-        let from_steps = self.run_steps(state).await?;
+        if let Some(toolbox) = &self.options.tools {
+            toolbox.check(self)?;
+        }
+        let part_cache =
+            (self.client.is_none() && has_split(self.prompt)).then(|| PartCache::new(self.runtime));
+        let resumable_client =
+            part_cache.as_ref().map(|cache| cache as &dyn ModelClient).or(self.client);
+        let from_steps = Run { client: resumable_client, ..self }.run_steps(state).await?;
         let run = match &from_steps {
             Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
             None => self,
         };
+        let extended = run.extended_by_options();
+        let run = extended.as_ref().map_or(run, |(prompt, inputs)| Run { prompt, inputs, ..run });
         let with_summaries = if self.prompt.summarizers().is_empty() {
             None
         } else {
             Box::pin(run.add_summaries(state)).await?
         };
         let run = match &with_summaries {
-            Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
+            Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..run },
             None => run,
         };
-        let mut caller = ModelCaller::new(
-            run,
-            models,
-            matches!(mode, ResponseMode::All),
-            state.step_manifests(),
-        );
-        let mut next_offset = Some(0);
-        while let Some(offset) = next_offset {
-            let on_text = if let ResponseMode::Single(on_text) = &mut mode {
-                on_text.as_deref_mut()
-            } else {
-                None
-            };
-            let (reply, next) = caller.call(offset, on_text, state).await?;
-            replies.push(reply);
-            next_offset = next;
+        let (is_split, on_text) = match mode {
+            ResponseMode::Single(on_text) => (false, on_text),
+            ResponseMode::All => (self.prompt.is_split(), None),
+        };
+        let replies = if is_split {
+            let caller = ModelCaller::new(
+                Run { client: resumable_client, ..run },
+                route,
+                state.step_manifests(),
+            );
+            Box::pin(parts::send_split(caller, state)).await?
+        } else if let Some(toolbox) = &self.options.tools {
+            vec![Box::pin(run.run_tool_loop(toolbox, route, on_text, state)).await?]
+        } else {
+            vec![ModelCaller::new(run, route, state.step_manifests()).call(on_text, state).await?]
+        };
+        if let Some(part_cache) = part_cache {
+            part_cache.clear().await;
         }
-        if self.prompt.is_split() {
-            let total = replies.len();
-            for (reply, number) in replies.iter_mut().zip(1..) {
-                reply.compiled.manifest.split = Some(SplitPosition { number, of: total });
+        Ok(replies)
+    }
+
+    /// Returns the prompt and the inputs with the output type and the tools of the options, if those have any.
+    fn extended_by_options(self) -> Option<(Prompt, Inputs)> {
+        let Options { output, tools, .. } = self.options;
+        if output.is_none() && tools.is_none() {
+            return None;
+        }
+        let mut prompt = self.prompt.clone();
+        if let Some(output) = output {
+            prompt = prompt.with_output_schema(output.schema.clone());
+        }
+        Some(match tools {
+            Some(toolbox) => prompt
+                .for_tool_loop(self.inputs, toolbox.functions.iter().map(|(tool, _)| tool.clone())),
+            None => (prompt, self.inputs.clone()),
+        })
+    }
+
+    /// Returns the model `id`, with the API to call it through.
+    fn model_with_api(self, id: &str) -> Result<ModelInfo, Diagnostic> {
+        let Self { runtime, prompt, inputs, options, .. } = self;
+        let model = runtime.model_info(id)?;
+        Ok(match runtime.chosen_protocol(&model, Some(prompt), options) {
+            Some(protocol) => model.with_protocol(protocol),
+            None if prompt.needs_responses_api(&model, inputs, &options.parameters) => {
+                model.with_protocol(Protocol::Responses)
             }
-        }
-        Ok(())
+            None => model,
+        })
     }
 
     /// Returns the IDs of the models to try, in order. If the call overrides the model, the prompt's fallbacks are

@@ -1,13 +1,10 @@
 //! Writes the running summary of the turns that a history drops. Only turns that no cached summary covers are sent to
 //! the summarizing prompt.
 
-use std::sync::Arc;
-
 use cuecard_compiler::{Compiled, Inherited, Inputs, Reason, Summarizer};
+use cuecard_core::Role;
 use cuecard_core::conversation::Message;
-use cuecard_core::{Error, Role};
 
-use super::request::RequestSpec;
 use super::state::{RunFailure, RunState};
 use super::summary_cache::prefix_hashes;
 use crate::runtime::Run;
@@ -69,23 +66,6 @@ impl Run<'_> {
             }
         }
         Ok(added)
-    }
-
-    /// Compiles the run's first request without sending it.
-    async fn trial_compile(self) -> Result<Arc<Compiled>, Error> {
-        let model = self.runtime.model(Some(self.prompt), self.options)?;
-        let offset = self.prompt.is_split().then_some(0);
-        let spec = RequestSpec {
-            model: model.clone(),
-            offset,
-            malformed: None,
-            reduced_budget: None,
-            selections: Arc::default(),
-        };
-        Ok(self
-            .offload(|| self.compiles_quickly(&model), move |run| spec.compile(run))
-            .await?
-            .compiled)
     }
 
     /// Returns the summary of `turns`, which it builds from the longest cached one.

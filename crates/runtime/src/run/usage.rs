@@ -16,6 +16,9 @@ pub(super) fn completed_call(
     compiled: &Compiled,
     completion: &Completion,
 ) -> Call {
+    if completion.is_resumed {
+        return priced_call(model, compiled, Usage::default());
+    }
     let usage =
         completion.usage.unwrap_or_else(|| estimate(run, model, compiled, Some(completion)));
     priced_call(model, compiled, usage)

@@ -31,7 +31,7 @@ pub struct Run<'a> {
     pub(crate) pins: Option<&'a Arc<PinnedFiles>>,
     /// What this prompt inherits from the rest of its chain, such as masked values.
     pub(crate) inherited: Option<&'a Inherited>,
-    /// A client that sends the requests instead of the provider's. Evals use it for caching and rate limiting.
+    /// A client that sends the requests instead of the provider's. It adds caching or rate limiting.
     pub(crate) client: Option<&'a dyn ModelClient>,
     /// The files that the call has read, which the steps of its chain share.
     pub(crate) snapshot: Option<&'a Arc<Snapshot>>,
@@ -82,6 +82,9 @@ pub trait ModelClient: Sync {
         chat: ChatRequest<'a>,
         listener: &'a mut (dyn FnMut(ChatEvent) -> ControlFlow<()> + Send),
     ) -> BoxFuture<'a, Result<Result<Completion, ProviderError>, Diagnostic>>;
+
+    /// Learns that the response to `chat` has failed a check, so that a cache can forget it.
+    fn reject(&self, endpoint: &Endpoint, chat: &ChatRequest<'_>);
 }
 
 /// Stores the records of calls. The runtime has no database of its own.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::cache::{Cache, CacheKey, CacheValue, PinnedFiles};
-use crate::config::{Options, Progress, Settings};
+use crate::config::{Options, Settings};
 use crate::embed;
 use crate::files::Snapshot;
 
@@ -20,6 +20,12 @@ const PARALLEL_BYTES: u64 = 256 << 10;
 /// The approximate memory needed to build a source's index, for each byte of its text and for each chunk.
 const INDEXING_BYTES_PER_BYTE: usize = 5;
 const INDEXING_BYTES_PER_CHUNK: usize = 24;
+
+/// Small local embedding models are trained on 128 tokens, which is about this much English or Chinese.
+const LOCAL_WINDOW_BYTES: usize = 500;
+
+/// Hosted embedding models read at least 2,048 tokens.
+const REMOTE_WINDOW_BYTES: usize = 8000;
 
 /// The files and embeddings that one call can access.
 pub struct LocalEnvironment<'a> {
@@ -45,13 +51,7 @@ impl LocalEnvironment<'_> {
     ) -> Result<T, Diagnostic> {
         let limits = self.settings.check_attachment_access(attachment)?;
         self.snapshot.with_bytes(attachment, limits, |bytes| {
-            work(&File {
-                name,
-                bytes,
-                media_type: attachment.media_type.as_deref(),
-                encoding: attachment.encoding.as_deref().or(self.options.encoding.as_deref()),
-                layout: attachment.layout,
-            })
+            work(&describe_file(attachment, name, bytes, self.options))
         })
     }
 
@@ -135,6 +135,22 @@ impl LocalEnvironment<'_> {
     }
 }
 
+/// Presents `bytes` to a parser as the content of `attachment`, under `name`.
+pub(crate) fn describe_file<'a>(
+    attachment: &'a Attachment,
+    name: &'a str,
+    bytes: &'a [u8],
+    options: &'a Options,
+) -> File<'a> {
+    File {
+        name,
+        bytes,
+        media_type: attachment.media_type.as_deref(),
+        encoding: attachment.encoding.as_deref().or(options.encoding.as_deref()),
+        layout: attachment.layout,
+    }
+}
+
 /// Reports any error in a file found in a directory as `unsupported-media`, unless the file's name or media type
 /// claims a known format. Directories also contain programs, archives and videos, which are simply unreadable.
 fn classify_error(error: Diagnostic, file: &Attachment) -> Diagnostic {
@@ -172,9 +188,7 @@ impl Environment for LocalEnvironment<'_> {
         let done = AtomicUsize::new(0);
         let total = files.len();
         let report = |done| {
-            if let Some(on_progress) = &self.options.progress {
-                on_progress(Progress { of: "files", done, total });
-            }
+            self.options.report_progress("files", done, total);
         };
         let read = |&(file, name): &(&Attachment, &str)| {
             let parsed =
@@ -210,6 +224,16 @@ impl Environment for LocalEnvironment<'_> {
 
     fn can_embed(&self) -> bool {
         self.options.embedder.is_some() || self.settings.embeddings.is_some()
+    }
+
+    fn embedding_window(&self) -> usize {
+        let is_local =
+            self.settings.embeddings.as_ref().is_some_and(|config| config.location.is_some());
+        if is_local && self.options.embedder.is_none() {
+            LOCAL_WINDOW_BYTES
+        } else {
+            REMOTE_WINDOW_BYTES
+        }
     }
 
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic> {

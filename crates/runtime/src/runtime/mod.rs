@@ -20,7 +20,7 @@ use cuecard_tokens::Counter;
 #[cfg(feature = "providers")]
 pub use self::call::{CallSink, ModelClient, Run, RunOutcome};
 pub use self::catalog_update::CatalogUpdate;
-pub(crate) use self::environment::LocalEnvironment;
+pub(crate) use self::environment::{LocalEnvironment, describe_file};
 use crate::Result;
 use crate::cache::{Cache, CacheStats, PinnedFiles};
 use crate::config::{Options, Settings, memory};

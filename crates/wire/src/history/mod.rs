@@ -3,6 +3,7 @@
 //! That format is OpenAI's, with one addition. Whatever a provider expects back and OpenAI's format has no
 //! place for, such as signed reasoning, is kept under `provider_data`.
 
+mod other_formats;
 mod provider_data;
 
 use cuecard_core::conversation::{
@@ -11,6 +12,7 @@ use cuecard_core::conversation::{
 use cuecard_core::{ChatMessage, Content, FunctionCall, Part, Role, ToolCall};
 use serde_json::Map;
 
+pub use self::other_formats::{decode_items, protocol_of};
 pub use self::provider_data::{PROVIDER_DATA, replay};
 
 /// Converts a caller's message, as decoding its JSON would. Its `provider_data` stays an unknown field until

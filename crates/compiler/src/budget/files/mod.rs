@@ -38,8 +38,8 @@ const MIN_SHARED_IMAGE_SIDE: u32 = 448;
 #[derive(Clone, Copy)]
 pub(crate) struct FileCandidates<'a> {
     pub(crate) selection: &'a Selection,
-    /// The number of ranked chunks that earlier requests of a split have sent.
-    pub(crate) sent: usize,
+    /// The chunks to try, best first. In a split, they are a part of the selection's.
+    pub(crate) ranked: &'a [ChunkId],
     pub(crate) trust: Trust,
     pub(crate) scope: &'a Scope<'a>,
 }
@@ -126,7 +126,7 @@ impl<'a> FilePacker<'a> {
                     )
                 })
                 .collect(),
-            queue: candidates.selection.ranked[candidates.sent..].iter(),
+            queue: candidates.ranked.iter(),
             statistics: None,
             statistics_drop_reason: Reason::Budget,
             is_started: false,

@@ -49,6 +49,8 @@ pub(crate) struct HistoryOptions<'a> {
     pub(crate) summary: Option<(Arc<str>, &'a str)>,
     /// How many of the first turns the summary covers. A caller's summary is taken to cover all that are dropped.
     pub(crate) summary_end: usize,
+    /// The name of the history's input, if the model has the tool for reading what its results leave out.
+    pub(crate) readable_as: Option<&'a str>,
 }
 
 /// Adds the turns of a history to the request.

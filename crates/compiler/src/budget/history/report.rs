@@ -38,6 +38,8 @@ pub(super) fn report(
             });
             let item =
                 ContextItem { kept_as, rank: added.rank, omitted: turn.omitted.clone(), ..item };
+            builder.has_shortened_result |= turn.truncation.is_some();
+            builder.whole_results.extend(turn.readable.clone());
             builder.push_sent(item.sent(turn.tokens, turn.truncation), &turn.scan_result);
         }
     }

@@ -2,6 +2,7 @@
 //! A tool result is also shortened and wrapped in delimiter tags.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use cuecard_core::Role;
 use cuecard_core::conversation::{Block, BlockKind, Extra, Message, ToolUse};
@@ -23,6 +24,8 @@ pub(super) struct Turn<'a> {
     pub(super) truncation: Option<Reason>,
     /// The locators of the parts that were left out.
     pub(super) omitted: Vec<String>,
+    /// The name and the whole text of a shortened result that the model can read parts of.
+    pub(super) readable: Option<(String, Arc<str>)>,
     pub(super) delimiting: Delimiting,
     pub(super) scan_result: ScanResult,
 }
@@ -56,6 +59,7 @@ pub(super) struct Turns<'a> {
     max_result_tokens: Option<usize>,
     /// Tool results before this index are replaced by a short note.
     first_kept_result: usize,
+    readable_as: Option<&'a str>,
 }
 
 impl<'a> Turns<'a> {
@@ -63,7 +67,7 @@ impl<'a> Turns<'a> {
         messages: &'a [Message],
         context: BudgetContext<'a>,
         history: &History,
-        options: &HistoryOptions<'_>,
+        options: &HistoryOptions<'a>,
     ) -> Self {
         let trust = options.trust;
         let results = history.tool_results;
@@ -82,6 +86,7 @@ impl<'a> Turns<'a> {
             context: BudgetContext { escaper: context.escaper.for_trust(trust), ..context },
             is_delimited: trust.uses_delimiters(),
             max_result_tokens: results.max_tokens,
+            readable_as: options.readable_as,
             first_kept_result: results.keep_last.and_then(newest_stub).map_or(0, |index| index + 1),
         }
     }
@@ -175,6 +180,7 @@ impl<'a> Turns<'a> {
             tokens: 0,
             truncation: None,
             omitted: Vec::new(),
+            readable: None,
             delimiting: self.delimiting(index),
             scan_result: ScanResult::default(),
         };
@@ -282,11 +288,24 @@ impl<'a> Turns<'a> {
         }
     }
 
+    /// Keeps the `whole` text of a shortened result if the model can read parts of it, and returns the note that says so.
+    fn keep_readable(&self, turn: &mut Turn<'_>, whole: impl FnOnce() -> Arc<str>) -> String {
+        let Some(input) = self.readable_as else { return String::new() };
+        let name = format!("{input}:{}", turn.index + 1);
+        let note = self.context.locale.shortened_result(&name);
+        turn.readable = Some((name, whole()));
+        note
+    }
+
     /// Returns the text to send for a tool result.
     fn result(&self, turn: &mut Turn<'_>, caps: ResultCaps) -> String {
+        let BudgetContext { counter, locale, memos, .. } = self.context;
+        let turn_index = turn.index;
         if self.is_stub(turn.index) {
             turn.truncation = Some(Reason::ToolResults);
-            return self.context.locale.result_stub().to_owned();
+            let note =
+                self.keep_readable(turn, || self.sanitized_texts(turn_index).join("\n").into());
+            return [locale.result_stub(), &note].concat();
         }
         let whole = turn.message.texts().collect::<Vec<_>>().join("\n");
         // The whole result is sanitized first, because shortening may separate a value from the label that shows it
@@ -294,8 +313,9 @@ impl<'a> Turns<'a> {
         let input = self.scan_input(turn.index, &whole, Channel::Document);
         let mut text = self.scanner.sanitize_result(&input, &mut turn.scan_result);
         let (cap, reason) = self.cap(turn.index, caps);
-        let BudgetContext { counter, locale, memos, .. } = self.context;
         if !self.context.could_fit(&text, cap) {
+            let note = self.keep_readable(turn, || text.as_str().into());
+            let cap = cap.saturating_sub(counter.text(&note));
             let task = task_of_result(self.messages, turn.index);
             let shorten = || shorten_tool_result(&text, &task, cap, &counter, locale);
             let shortened = if counter.is_cached() {
@@ -305,7 +325,7 @@ impl<'a> Turns<'a> {
             };
             turn.truncation = Some(reason);
             turn.omitted.clone_from(&shortened.omitted);
-            text.clone_from(&shortened.text);
+            text = [&*shortened.text, &note].concat();
         }
         let name = call_of_result(self.messages, turn.index).map_or("", |call| &call.name);
         if turn.scan_result.is_suspect {

@@ -8,6 +8,8 @@ mod failures;
 mod reading;
 mod recovery;
 mod responses;
+mod splits;
+mod tool_loop;
 
 use cuecard::{Engine, Inputs, Options, Reply, RunResult, Settings, block_on};
 use cuecard_mock::{Mock, MockResponse, WireFormat};
@@ -22,6 +24,7 @@ struct Fixture {
     server: Mock,
     engine: Engine,
     options: Options,
+    _cache: Option<tempfile::TempDir>,
 }
 
 impl Fixture {
@@ -37,8 +40,10 @@ impl Fixture {
 models: {{mock/m: {{like: openai/gpt-4o, price: {{input: 2, output: 10, cached: 1}}}}}}",
             server.url()
         );
+        let cache = tempfile::tempdir().unwrap();
+        let settings = format!("{settings}\ncache: '{}'", cache.path().display());
         let engine = crate::engine_with_fixed_mask_key(Settings::parse(&settings).unwrap());
-        Self { server, engine, options: Options::for_model("mock/m") }
+        Self { server, engine, options: Options::for_model("mock/m"), _cache: Some(cache) }
     }
 
     /// Runs the prompt `yaml`.

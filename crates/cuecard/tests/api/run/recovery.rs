@@ -125,7 +125,7 @@ models: {{mock/m: {{window: 8000}}, mock/tiny: {{window: 5}}, other/small: {{win
         fallback_server.url()
     );
     let engine = Engine::new(Settings::parse(&settings).unwrap());
-    (Fixture { server, engine, options: Options::default() }, fallback_server)
+    (Fixture { server, engine, options: Options::default(), _cache: None }, fallback_server)
 }
 
 fn prompt_with_fallback(model: &str) -> String {

@@ -1,0 +1,70 @@
+//! Reads the items of a history that come from Anthropic's SDK, or from OpenAI's Responses API.
+
+use cuecard_core::Role;
+use cuecard_core::conversation::{BlockKind, Message, Protocol};
+use serde_json::{Value, json};
+
+use super::{from_chat_message, to_chat_message};
+use crate::decode_request;
+
+/// Returns the protocol that `item` is written in. Plain text looks the same in all, and counts as Chat Completions.
+pub fn protocol_of(item: &Value) -> Protocol {
+    let blocks = || item["content"].as_array().into_iter().flatten();
+    let has_block =
+        |types: &[&str]| blocks().any(|block| types.iter().any(|kind| block["type"] == *kind));
+    let is_item = |types: &[&str]| types.iter().any(|kind| item["type"] == *kind);
+    if item.get("stop_reason").is_some()
+        || has_block(&["tool_use", "tool_result", "thinking", "redacted_thinking"])
+        || blocks().any(|block| block["type"] == "image" && block["source"].is_object())
+    {
+        Protocol::Anthropic
+    } else if is_item(&["function_call", "function_call_output", "reasoning"])
+        || has_block(&["input_text", "output_text"])
+    {
+        Protocol::Responses
+    } else {
+        Protocol::Chat
+    }
+}
+
+/// Converts consecutive `items` of Anthropic's or the Responses protocol to the messages of a history.
+pub fn decode_items(protocol: Protocol, items: &[Value]) -> Result<Vec<Message>, String> {
+    let body = if protocol == Protocol::Anthropic {
+        // The SDK's `Message` also has the fields of a response, such as `usage`.
+        let turn = |item: &Value| json!({"role": item["role"], "content": without_nulls(&item["content"])});
+        json!({"model": "", "messages": Vec::from_iter(items.iter().map(turn))})
+    } else {
+        json!({"model": "", "input": Vec::from_iter(items.iter().map(without_nulls))})
+    };
+    let request = decode_request(protocol, &body).map_err(|error| error.to_string())?;
+    let convert = |message: &Message| {
+        let is_text_or_image =
+            |kind: &BlockKind| matches!(kind, BlockKind::Text(_) | BlockKind::Image(_));
+        // An assistant's other blocks are kept in `provider_data`, but anyone else's would be lost.
+        if message.role != Role::Assistant
+            && !message.content().all(|block| is_text_or_image(&block.kind))
+        {
+            return Err(
+                "a history can hold only text, images, tool calls and their results".to_owned()
+            );
+        }
+        Ok(from_chat_message(to_chat_message(message)))
+    };
+    request.messages.iter().map(convert).collect()
+}
+
+/// Removes the fields that an SDK object does not set. A tool call's `input` is data, and keeps its nulls.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let present = fields.iter().filter(|(_, field)| !field.is_null());
+            present
+                .map(|(key, field)| {
+                    (key.clone(), if key == "input" { field.clone() } else { without_nulls(field) })
+                })
+                .collect()
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,1 @@
+ticket: I was charged twice.
