@@ -38,7 +38,7 @@ def print_tool_steps() -> None:
 
 
 def time_batch(interface: str, rows: int) -> tuple[float, str]:
-    """Returns the seconds of a whole process on `rows` rows, and a cell with its peak memory too."""
+    """Returns the seconds of a whole process on `rows` rows, and a table cell."""
     with mock_provider(1) as url, tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         (directory / "cuecard.yaml").write_text(json.dumps(mock_settings(url)))

@@ -81,7 +81,9 @@ class Run:
 
     async def _answer(self, calls: PendingCalls) -> None:
         assert self._toolbox is not None
-        await asyncio.gather(*(self._toolbox.answer(*call) for call in calls))
+        answers = [self._toolbox.answer(*call) for call in calls]
+        # Gathering would take a single call two more turns of the event loop.
+        await (answers[0] if len(answers) == 1 else asyncio.gather(*answers))
 
     def _cancel_if_running(self, task: _native.Task) -> None:
         if self._outcome is None:

@@ -51,6 +51,15 @@ impl Transaction {
         self.insert(&REPLIES, &rows, OnConflict::Replace)
     }
 
+    /// Calls `on_key` with the key of each cached response.
+    pub fn for_each_response_key(&mut self, mut on_key: impl FnMut(&str)) -> Result<()> {
+        self.for_each_row("SELECT key FROM cuecard_replies", &[], |row| {
+            let (key,): (String,) = row.into_tuple().map_err(database_error)?;
+            on_key(&key);
+            Ok(())
+        })
+    }
+
     /// Deletes the cached responses that have expired by `now`.
     pub fn delete_expired_responses(&mut self, now: i64) -> Result<()> {
         self.execute("DELETE FROM cuecard_replies WHERE expires_at <= $1", &values![now])

@@ -131,7 +131,7 @@ impl Evaluator {
         check_models(rows, options.max_cost)?;
         let survey = rows.survey()?;
         let summary = BatchSummary::new(&survey);
-        let threads = options.concurrency().min(survey.rows);
+        let row_count = survey.rows;
         let (format, earlier) = open_earlier(rows, output, survey)?;
         let scheduler = Scheduler::new(
             OutputFile::create(output, &format, &earlier)?,
@@ -142,6 +142,8 @@ impl Evaluator {
         let store = self.registry().store().open_or_create();
         let mut client_state =
             SharedClientState::new(Purpose::Batch, store.clone().ok(), !options.fresh, throttle);
+        client_state.expect_requests(row_count);
+        let threads = options.concurrency().min(row_count);
         for_each_concurrently(
             threads,
             unfinished(rows.read()?, earlier, &scheduler),

@@ -14,6 +14,8 @@ use cuecard_registry::store;
 use cuecard_runtime::ResponseKey;
 use cuecard_store::{Lock, Store};
 
+use super::key_filter::KeyFilter;
+
 /// Cached responses expire after two weeks, since a provider may change the model behind a name.
 const TTL_MILLISECONDS: i64 = 14 * 86_400_000;
 
@@ -25,6 +27,7 @@ const MAX_WAITING: usize = 2000;
 
 pub(super) struct ResponseCache {
     store: Store,
+    keys: Option<KeyFilter>,
     /// Takes pairs of a key and an encrypted response to the thread that writes them.
     sender: mpsc::SyncSender<(String, String)>,
     writer: JoinHandle<Result<(), Diagnostic>>,
@@ -36,18 +39,33 @@ impl ResponseCache {
         let writers_store = store.clone();
         Self {
             store,
+            keys: None,
             sender,
             writer: thread::spawn(move || write_responses(&writers_store, &responses)),
         }
     }
 
+    /// Reads every key once, so that most later misses need no query. If that fails, each lookup is a query.
+    pub(super) fn preload_keys(&mut self) {
+        let keys = KeyFilter::new();
+        let read =
+            self.store.read().and_then(|mut tx| tx.for_each_response_key(|key| keys.insert(key)));
+        self.keys = read.ok().map(|()| keys);
+    }
+
     /// Looks up a response and its latency in milliseconds. An entry that cannot be read counts as a miss.
     pub(super) fn get(&self, key: &ResponseKey) -> Option<(Completion, f64)> {
+        if self.keys.as_ref().is_some_and(|keys| !keys.may_contain(&key.name)) {
+            return None;
+        }
         key.open(&self.store.cached_response(&key.name, store::now().as_millisecond()).ok()??)
     }
 
     /// Stores the `sealed` response under `name`. An empty one replaces an entry with a miss.
     pub(super) fn put(&self, name: String, sealed: String) {
+        if let Some(keys) = &self.keys {
+            keys.insert(&name);
+        }
         // If the writer has failed, `close` reports its error.
         drop(self.sender.send((name, sealed)));
     }

@@ -1,6 +1,7 @@
 //! The model client for evals and batches, which adds a response cache, a throttle and a call limit.
 
 mod cache;
+mod key_filter;
 mod throttle;
 
 use std::ops::ControlFlow;
@@ -26,6 +27,9 @@ const RATE_LIMIT_ROUNDS: u32 = 7;
 
 /// A provider that asks for a longer wait than this has used up a daily limit.
 const MAX_PAUSE: Duration = Duration::from_secs(120);
+
+/// For fewer requests than this, reading all of the cache's keys could take longer than it saves.
+const MIN_REQUESTS_TO_PRELOAD: usize = 5000;
 
 /// What the requests are for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,6 +69,15 @@ impl SharedClientState {
             max_calls: None,
             calls: AtomicUsize::default(),
             cached_calls: AtomicUsize::default(),
+        }
+    }
+
+    /// Prepares the cache for about `count` requests.
+    pub(crate) fn expect_requests(&mut self, count: usize) {
+        if let Some(cache) = &mut self.cache
+            && count >= MIN_REQUESTS_TO_PRELOAD
+        {
+            cache.preload_keys();
         }
     }
 

@@ -145,7 +145,9 @@ impl Run<'_> {
         let run = Run { snapshot: Some(&snapshot), ..self };
         let mut active = ActiveRun { run, started_at: Instant::now(), state: None };
         let state = active.state.insert(RunState::default());
-        let outcome = self.options.unless_cancelled(run.collect_responses(mode, state)).await;
+        // The future is large, and would otherwise be copied by every caller that wraps it.
+        let outcome =
+            self.options.unless_cancelled(Box::pin(run.collect_responses(mode, state))).await;
         let mut outcome = active.finish(outcome.unwrap_or_else(|cancelled| Err(cancelled.into())));
         let latency = active.started_at.elapsed();
         let record = move |run: Run<'_>| {
@@ -182,7 +184,11 @@ impl Run<'_> {
             (self.client.is_none() && has_split(self.prompt)).then(|| PartCache::new(self.runtime));
         let resumable_client =
             part_cache.as_ref().map(|cache| cache as &dyn ModelClient).or(self.client);
-        let from_steps = Run { client: resumable_client, ..self }.run_steps(state).await?;
+        let from_steps = if self.prompt.steps().is_empty() {
+            None
+        } else {
+            Box::pin(Run { client: resumable_client, ..self }.run_steps(state)).await?
+        };
         let run = match &from_steps {
             Some((inputs, inherited)) => Run { inputs, inherited: Some(inherited), ..self },
             None => self,
@@ -212,7 +218,8 @@ impl Run<'_> {
         } else if let Some(toolbox) = &self.options.tools {
             vec![Box::pin(run.run_tool_loop(toolbox, route, on_text, state)).await?]
         } else {
-            vec![ModelCaller::new(run, route, state.step_manifests()).call(on_text, state).await?]
+            let mut caller = ModelCaller::new(run, route, state.step_manifests());
+            vec![caller.call(on_text, state).await?]
         };
         if let Some(part_cache) = part_cache {
             part_cache.clear().await;
