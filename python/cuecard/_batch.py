@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -58,13 +59,17 @@ class BatchEntry(dict[str, Any]):
         return self.get("error")
 
 
+_ESCAPED_FORMULA = re.compile(r"^'(?=[\t\r]|\s*[-=+@＝＋－＠])")
+"""The apostrophe that keeps a spreadsheet from running a cell."""
+
+
 def _entry_from_cells(cells: Mapping[str, str]) -> BatchEntry:
     """Gives the main cells of a CSV output the types that they have in JSON Lines."""
     code, _, message = cells["error"].partition(": ")
     return BatchEntry(
         cells,
         row=int(cells["row"]),
-        text=None if code else cells["text"],
+        text=None if code else _ESCAPED_FORMULA.sub("", cells["text"]),
         output=json.loads(cells["output"]) if cells["output"][:1] in ("{", "[") else None,
         cost=float(cells["cost"]) if cells["cost"] else None,
         error={"code": code, "message": message, "hint": None} if code else None,

@@ -4,47 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import contextvars
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any, Generic
 
-from . import _native
+from . import _event_loop, _native
 from ._results import OutputT, Reply
 from ._schemas import OutputType
 from ._tools import Toolbox
 
 PendingCalls = list[tuple[str, _native.PendingCall]]
-
-MAX_TOOL_THREADS = 32
-"""How many plain functions a synchronous run calls at once."""
-
-
-class _PrivateLoop:
-    """The event loop on which a synchronous run awaits async tools, and runs parallel ones."""
-
-    def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_default_executor(ThreadPoolExecutor(MAX_TOOL_THREADS, "cuecard-tool"))
-
-    def run(self, work: Awaitable[None]) -> None:
-        if not _has_running_loop():
-            self._loop.run_until_complete(work)
-            return
-        # In a notebook, this thread already runs a loop, and cannot run a second.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(contextvars.copy_context().run, self.run, work).result()
-
-    def close(self) -> None:
-        self._loop.close()
-
-
-def _has_running_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
 
 
 class Run:
@@ -85,15 +53,14 @@ class Run:
         # Gathering would take a single call two more turns of the event loop.
         await (answers[0] if len(answers) == 1 else asyncio.gather(*answers))
 
-    def _cancel_if_running(self, task: _native.Task) -> None:
-        if self._outcome is None:
-            task.cancel()
-            self._read(task.wait())
+    def cancel_if_running(self) -> None:
+        if self._task is not None and self._outcome is None:
+            self._task.cancel()
+            self._read(self._task.wait())
 
     def texts(self) -> Iterator[str]:
         """Runs to the end, and yields any streamed text. Closing the iterator cancels the run."""
         task = self._task = self._task or self._start()
-        loop = None
         try:
             while self._outcome is None:
                 texts, calls = self._read(task.wait())
@@ -103,12 +70,9 @@ class Run:
                 # A single call runs in the caller's thread, as the function may expect.
                 work = self._toolbox.start(*calls[0]) if len(calls) == 1 else self._answer(calls)
                 if work is not None:
-                    loop = loop or _PrivateLoop()
-                    loop.run(work)
+                    _event_loop.wait_for(work)
         finally:
-            self._cancel_if_running(task)
-            if loop is not None:
-                loop.close()
+            self.cancel_if_running()
 
     async def async_texts(self) -> AsyncGenerator[str, None]:
         """The async version of `texts`."""
@@ -129,7 +93,7 @@ class Run:
                 elif not events:
                     await woken.wait()
         finally:
-            self._cancel_if_running(task)
+            self.cancel_if_running()
 
     def replies(self) -> list[Reply[Any]]:
         """Finishes the run if necessary, and returns its responses or raises its error."""
@@ -159,6 +123,7 @@ class Stream(Generic[OutputT]):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._has_started = False
+        self._is_async = False
 
     def _begin(self) -> None:
         if self._has_started:
@@ -172,6 +137,7 @@ class Stream(Generic[OutputT]):
 
     async def __aiter__(self) -> AsyncIterator[str]:
         self._begin()
+        self._is_async = True
         async with contextlib.aclosing(self._run.async_texts()) as texts:
             async for text in texts:
                 yield text
@@ -181,4 +147,7 @@ class Stream(Generic[OutputT]):
     def reply(self) -> Reply[OutputT]:
         """The validated response. This waits for it, and reads the stream if nothing else has."""
         self._has_started = True
+        if self._is_async:
+            # Python closes an async loop that was left early only later.
+            self._run.cancel_if_running()
         return self._run.replies()[0]

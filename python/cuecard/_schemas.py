@@ -6,6 +6,7 @@ Pydantic is imported on first use, as it takes longer to load than cuecard.
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _values
@@ -26,11 +27,20 @@ def json_schema(type_adapter: pydantic.TypeAdapter[Any]) -> Json:
     """Returns the adapter's schema, without the titles that only repeat a field's name."""
     from pydantic.json_schema import GenerateJsonSchema
 
-    class WithoutTitles(GenerateJsonSchema):
+    class SchemaForModel(GenerateJsonSchema):
         def field_title_should_be_set(self, schema: object) -> bool:
             return False
 
-    schema = type_adapter.json_schema(schema_generator=WithoutTitles)
+        # JSON Schema's formats require a UTC offset, and Python's types do not.
+        def datetime_schema(self, schema: Mapping[str, object]) -> Json:
+            if schema.get("tz_constraint") == "aware":
+                return {"type": "string", "format": "date-time"}
+            return {"type": "string", "description": "A date and time in ISO 8601"}
+
+        def time_schema(self, schema: object) -> Json:
+            return {"type": "string", "description": "A time of day in ISO 8601"}
+
+    schema = type_adapter.json_schema(schema_generator=SchemaForModel)
     # A type that contains itself is only a reference, but providers need an object at the top.
     name = schema.pop("$ref", "").rpartition("/")[2]
     return {**schema["$defs"][name], **schema} if name else schema

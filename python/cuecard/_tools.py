@@ -10,6 +10,7 @@ import functools
 import inspect
 import json
 import logging
+import weakref
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -32,43 +33,77 @@ Approver = Callable[[ToolCall], bool | str | Awaitable[bool | str]]
 """Returns True to allow a call. Anything else denies it, and a string is the reason."""
 
 
-class _Tool:
-    """A function, with the definition that its type hints and docstring give."""
+class _Signature:
+    """The parameters that the model chooses, with the definition that they and the docstring give.
 
-    def __init__(self, function: Callable[..., object]) -> None:
+    It does not refer to its function, which can therefore be freed together with all that it holds.
+    """
+
+    def __init__(self, original: Callable[..., object], visible: list[inspect.Parameter]) -> None:
         import docstring_parser
 
-        original = function.func if isinstance(function, functools.partial) else function
-        if not inspect.isroutine(original):
-            raise TypeError(f"a tool is a function, not a {type(function).__name__}")
-        self.name: str = original.__name__
-        self.is_async = inspect.iscoroutinefunction(function)
-        self._adapter = _schemas.adapter(function)
-        parameters = _schemas.json_schema(self._adapter)
-        if parameters.get("type") != "object":
-            raise TypeError(f"every parameter of the tool `{self.name}` needs to have a name")
-        # A value that the program has fixed, such as a user's ID, is not the model's to choose.
-        for name in function.keywords if isinstance(function, functools.partial) else ():
-            parameters["properties"].pop(name, None)
-            parameters["additionalProperties"] = False
+        name = getattr(original, "__name__", type(original).__name__)
+        if any(each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL) for each in visible):
+            raise TypeError(f"every parameter of the tool `{name}` needs to have a name")
+
+        def collect(**arguments: object) -> Json:
+            return arguments
+
+        parameters = [each.replace(kind=max(each.kind, each.KEYWORD_ONLY)) for each in visible]
+        vars(collect)["__signature__"] = inspect.Signature(parameters)
+        collect.__annotations__ = {
+            each.name: each.annotation for each in visible if each.annotation is not each.empty
+        }
+        collect.__module__ = original.__module__
+        self.adapter = _schemas.adapter(collect)
+        schema = _schemas.json_schema(self.adapter)
         docstring = docstring_parser.parse(inspect.getdoc(original) or "")
         for parameter in docstring.params:
-            if parameter.description and parameter.arg_name in parameters["properties"]:
-                field = parameters["properties"][parameter.arg_name]
-                field.setdefault("description", parameter.description)
+            if parameter.description and parameter.arg_name in schema["properties"]:
+                schema["properties"][parameter.arg_name].setdefault(
+                    "description", parameter.description
+                )
         description = (
             {"description": docstring.description.strip()} if docstring.description else {}
         )
-        definition = {"name": self.name, **description, "parameters": parameters}
-        self.definition = {"type": "function", "function": definition}
-
-    def __call__(self, arguments: str) -> object:
-        """Converts the JSON `arguments` to the parameters' types, and calls the function."""
-        return self._adapter.validate_json(arguments)
+        self.name: str = name
+        self.definition = {
+            "type": "function",
+            "function": {"name": name, **description, "parameters": schema},
+        }
 
 
 # Building a schema takes longer than a whole step of the loop.
-_cached_tool = functools.lru_cache(maxsize=1024)(_Tool)
+_signatures = weakref.WeakKeyDictionary[object, dict[object, _Signature]]()
+
+
+class _Tool:
+    def __init__(self, function: Callable[..., object]) -> None:
+        if not callable(function):
+            raise TypeError(f"a tool is a function, not a {type(function).__name__}")
+        self._function = function
+        self.is_async = inspect.iscoroutinefunction(function)
+        partial = (
+            function if isinstance(function, functools.partial) else functools.partial(function)
+        )
+        # A value that the program has fixed, such as a user's ID, is not the model's to choose.
+        self._fixed = partial.keywords
+        original = partial.func
+        try:
+            cached = _signatures.setdefault(getattr(original, "__func__", original), {})
+        except TypeError:
+            cached = {}
+        key = (inspect.ismethod(original), len(partial.args), *self._fixed)
+        if key not in cached:
+            parameters = inspect.signature(function).parameters.values()
+            cached[key] = _Signature(
+                original, [each for each in parameters if each.name not in self._fixed]
+            )
+        self.signature = cached[key]
+
+    def __call__(self, arguments: str) -> object:
+        """Converts the JSON `arguments` to the parameters' types, and calls the function."""
+        return self._function(**(self.signature.adapter.validate_json(arguments) | self._fixed))
 
 
 class Toolbox:
@@ -81,12 +116,9 @@ class Toolbox:
         max_cost: float | None,
         approve: Approver | None,
     ) -> None:
-        tools = [
-            _cached_tool(function) if callable(function) else _Tool(function)
-            for function in functions
-        ]
-        self._tools = {tool.name: tool for tool in tools}
-        self.definitions = [tool.definition for tool in tools]
+        tools = [_Tool(function) for function in functions]
+        self._tools = {tool.signature.name: tool for tool in tools}
+        self.definitions = [tool.signature.definition for tool in tools]
         self.max_steps = max_steps
         self.max_cost = max_cost
         self.approve = approve
@@ -145,4 +177,5 @@ async def _await_result(call: _native.PendingCall, result: Awaitable[object]) ->
 
 def _send_error(call: _native.PendingCall, error: Exception) -> None:
     _logger.info("the tool %s raised an exception", call.name, exc_info=error)
-    call.answer(False, _schemas.describe_error(error))
+    # The name of a file that is not UTF-8 may have put a lone surrogate in the message.
+    call.answer(False, _schemas.describe_error(error).encode(errors="replace").decode())

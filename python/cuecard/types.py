@@ -113,8 +113,8 @@ Change2 = TypedDict(
     "Change2",
     {
         "kind": Literal["resized"],
-        "from": tuple[FromItem, FromItem],
-        "to": tuple[ToItem, ToItem],
+        "from": list[FromItem],
+        "to": list[ToItem],
     },
 )
 
@@ -485,7 +485,7 @@ class ChangelogEntry(TypedDict):
     The changes in one version of a prompt.
     """
 
-    version: str | float
+    version: str | float | None
     """
     The version.
     """
@@ -1313,7 +1313,7 @@ class Metadata(TypedDict):
     Details about a prompt that do not affect its requests.
     """
 
-    version: str | float
+    version: str | float | None
     """
     The version, exactly as written: `2.10` differs from `2.1`.
     """
@@ -1560,7 +1560,7 @@ class StoppedExperiment(TypedDict):
     """
     Whether higher or lower values of the metric are better.
     """
-    range: tuple[float, float]
+    range: list[float]
     """
     The minimum and maximum values of the metric.
     """
@@ -2064,7 +2064,7 @@ class Report(TypedDict):
     """
     Whether higher or lower values of the metric are better.
     """
-    range: tuple[float, float]
+    range: list[float]
     """
     The minimum and maximum values of the metric.
     """

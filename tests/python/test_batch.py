@@ -61,10 +61,17 @@ def test_a_failed_row_does_not_stop_the_others_and_is_all_that_is_sent_again(pro
     assert (code, summary["skipped"], sent(model)) == (0, 38, ["t3", "t30"])
     assert [entry["text"] for entry in entries(output)] == [f"t{n}" for n in range(40)]
 
-    # An edited row is sent, and one that has only moved comes from the response cache.
+    assert not Path(f"{output}.earlier-1").exists()
+
+    # An edited row is sent, one that has only moved is not, and the other results are not lost.
     Path("in.csv").write_text("id,Ticket\nT1,t1\nT0,new\n")
-    assert batch("-o", output)[1]["cost"] == pytest.approx(0.001) and sent(model) == ["new"]
+    assert batch("-o", output, "--no-cache")[1]["cost"] == pytest.approx(0.001) and sent(model) == [
+        "new"
+    ]
     assert [entry["text"] for entry in entries(output)] == ["t1", "new"]
+    assert [int(entry["row"]) for entry in entries(output)] == [1, 2]
+    write_tickets(40)
+    assert batch("-o", output, "--no-cache")[1]["skipped"] == 40
 
 
 @pytest.mark.parametrize("output", ["out.jsonl", "out.csv"])
@@ -102,13 +109,13 @@ def test_max_cost_stops_in_time_and_a_dry_run_sends_nothing(prompt, model):
     assert sent(model) == [] and len(entries("out.jsonl")) == 20
 
 
-def test_a_stopped_run_keeps_the_earlier_results_that_it_did_not_replace(prompt, model):
+def test_a_rejected_key_stops_the_batch_and_keeps_the_earlier_results(prompt, model):
     write_tickets(200)
     batch("-o", "out.jsonl")
     model.respond = lambda _: 401
     summary = batch("-o", "out.jsonl", "--window=5000", "--no-cache")[1]
     assert summary["stopped"]["code"] == "provider-key" and summary["unsent"] > 100
-    assert entries("out.jsonl")[199]["text"] == "t199"
+    assert entries("out.jsonl.earlier-1")[199]["text"] == "t199"
 
 
 def test_a_batch_backs_off_until_the_provider_accepts_its_requests(prompt, model):
@@ -171,3 +178,22 @@ def test_python_gets_the_entries_of_a_bound_prompt_in_order(model):
     assert (len(result), result.failed, result[1].error["code"]) == (3, 1, "input-type")
     assert result[0]["inputs"] == {"n": 1} and result.cost == pytest.approx(0.002)
     assert list(prompt.batch([])) == []
+
+
+def test_max_cost_counts_a_large_row_before_it_is_sent(prompt, model):
+    result = prompt.batch([{"ticket": "word " * 20_000}], max_cost=0.005)
+    assert (result.stopped["code"], sent(model)) == ("max-cost", [])
+
+
+def test_repairing_one_row_or_changing_a_file_sends_only_that_row(model):
+    inputs = {"id": "string", "notes": "files"}
+    prompt = cuecard.build("p", inputs=inputs, sections=[{"text": "{{ id }}"}, {"from": "notes"}])
+    for name in "abc":
+        Path(name).mkdir()
+        Path(name, "note.txt").write_text("Late.")
+    Path("in.csv").write_text("id,notes\n1,a\n2,b\n3,4,c\n")
+    assert prompt.batch("in.csv", "out.csv").failed == 1
+    Path("in.csv").write_text('id,notes\n1,a\n2,b\n"3,4",c\n')
+    Path("b/note.txt").write_text("Very late.")
+    result = prompt.batch("in.csv", "out.csv", fresh=True)
+    assert (result.skipped, result.succeeded) == (1, 2)

@@ -215,3 +215,38 @@ def test_functions_fill_a_tools_input_and_are_ranked_by_its_section(model):
     prompt = cuecard.build("agent", inputs={"tools": "tools", "input": "text"}, sections=sections)
     prompt.run(QUESTION, tools=[weather, track])
     assert [tool["function"]["name"] for tool in model.bodies[0]["tools"]] == ["track"]
+
+
+def test_a_part_of_a_result_never_has_a_part_of_a_masked_value(prompt, model):
+    def export():
+        return "A line of notes.\n" * 500 + "ref 078051120\n" + "A line of notes.\n" * 500
+
+    read = {"result": "tool_steps:2", "locator": "chars:8501-8509"}
+    model.script(calls(("export", {})), calls(("read_omitted", read)), "Done.")
+    reply = prompt.run({"input": "My SSN is 078051120."}, tools=[export], window=1000, reserve=100)
+    assert results(reply.messages)[1] == "ref [SSN_"
+
+
+def test_a_masked_number_leaves_a_result_valid_json(prompt, model):
+    def rows():
+        return [{"id": n, "card": 4111111111111111 if n == 9 else None} for n in range(500)]
+
+    read = {"result": "tool_steps:2", "locator": "$[9].card"}
+    model.script(calls(("rows", {})), calls(("read_omitted", read)), "Done.")
+    reply = prompt.run(QUESTION, tools=[rows], window=1000, reserve=100)
+    assert results(reply.messages)[1].startswith("[CARD_")
+
+
+def test_tools_share_the_programs_objects_across_runs(prompt, model):
+    loops = set()
+
+    async def book(at: datetime.datetime, calendar: list, lock: threading.Barrier):
+        loops.add(asyncio.get_running_loop())
+        calendar.append(at.hour)
+
+    calendar = []
+    tool = functools.partial(book, calendar=calendar, lock=threading.Barrier(1))
+    for _ in range(2):
+        model.script(calls(("book", {"at": "2027-01-04T10:00:00"})), "Done.")
+        prompt.run(QUESTION, tools=[tool])
+    assert (calendar, len(loops)) == ([10, 10], 1)

@@ -1335,7 +1335,7 @@ export interface components {
              * @description The version, exactly as written: `2.10` differs from `2.1`.
              * @default null
              */
-            version: string | number;
+            version: string | number | null;
             /**
              * @description The prompt's author or maintainer.
              * @default null
@@ -1378,7 +1378,7 @@ export interface components {
              * @description The version.
              * @default null
              */
-            version: string | number;
+            version: string | number | null;
             /**
              * @description The date of the version.
              * @default null

@@ -28,14 +28,17 @@ async function* eventData(response: Response, signal: AbortSignal | undefined): 
  * fails validation throws at the end, so the text is complete only if the loop does not throw.
  */
 export class ReplyStream implements AsyncIterable<string> {
-  readonly #texts: AsyncGenerator<string>;
+  readonly #events: AsyncGenerator<string>;
+  /** The texts that have arrived and that the loop has not taken, since `reply` reads ahead. */
+  readonly #texts: string[] = [];
   #reply: Reply | undefined;
   #error: unknown = new ConnectionError("the stream ended before its reply");
 
   constructor(send: () => Promise<Response>, signal: AbortSignal | undefined) {
-    this.#texts = this.#read(send, signal);
+    this.#events = this.#read(send, signal);
   }
 
+  /** Yields each text, and keeps the reply or the error. */
   async *#read(send: () => Promise<Response>, signal: AbortSignal | undefined): AsyncGenerator<string> {
     try {
       const response = await send();
@@ -48,11 +51,27 @@ export class ReplyStream implements AsyncIterable<string> {
     } catch (error) {
       this.#error = error;
     }
-    if (this.#reply === undefined) throw this.#error;
   }
 
-  [Symbol.asyncIterator](): AsyncIterator<string> {
-    return this.#texts;
+  /** Waits for one more text, and returns false at the end of the stream. */
+  async #receive(): Promise<boolean> {
+    const next = await this.#events.next();
+    if (!next.done) this.#texts.push(next.value);
+    return !next.done;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<string> {
+    let isOpen = true;
+    try {
+      while (isOpen) {
+        isOpen = await this.#receive();
+        yield* this.#texts.splice(0);
+      }
+    } finally {
+      if (isOpen) this.#error = new DOMException("the loop left the stream early", "AbortError");
+      await this.#events.return(undefined);
+    }
+    await this.reply;
   }
 
   /** The validated response. This reads whatever is left of the stream. */
@@ -61,7 +80,7 @@ export class ReplyStream implements AsyncIterable<string> {
   }
 
   async #finish(): Promise<Reply> {
-    while (!(await this.#texts.next()).done);
+    while (await this.#receive());
     if (this.#reply === undefined) throw this.#error;
     return this.#reply;
   }

@@ -27,10 +27,11 @@ test("runs, and takes feedback", async () => {
 
 test("streams, and throws at the end of a broken stream", async () => {
   const stream = cuecard.stream(ask("one\ntwo 三"));
+  const reply = stream.reply;
   const texts = [];
   for await (const text of stream) texts.push(text);
   assert.ok(texts.length > 1);
-  assert.equal(texts.join(""), (await stream.reply).text);
+  assert.equal(texts.join(""), (await reply).text);
   await assert.rejects(cuecard.stream(ask("and then break off")).reply, FailedError);
 });
 

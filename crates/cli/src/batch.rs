@@ -1,6 +1,7 @@
 //! The `batch` command.
 
 use cuecard::batch::BatchOptions;
+use cuecard::inputs::TableLayout;
 use cuecard::{Attachment, Engine, Options, Result};
 
 use crate::args::Batch;
@@ -26,7 +27,12 @@ impl Batch {
                 fresh: self.no_cache,
                 dir: None,
             };
-            let rows = Attachment::path(&self.rows);
+            let layout = TableLayout {
+                separator: self.separator,
+                header_line: self.header_line,
+                include_hidden: false,
+            };
+            let rows = Attachment { layout, ..Attachment::path(&self.rows) };
             match &self.output {
                 Some(path) if !self.dry_run => engine.batch(&prompt, &rows, path, &options),
                 path => engine.estimate_batch(&prompt, &rows, path.as_deref(), &options),

@@ -1,6 +1,10 @@
 //! Edits the strings and numbers of a JSON text in place. Parsing and serializing it again would
 //! round long numbers and reformat the parts that were not edited.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -62,4 +66,25 @@ pub fn map_escaped_strings(
             .map(|line| map_scalars(line, &mut change_escaped).unwrap_or_else(|| line.to_owned()));
         Some(Vec::from_iter(lines).join("\n"))
     })
+}
+
+/// Puts quotes around each placeholder that replaced a number in `text`, if that makes it JSON or JSON Lines again.
+pub fn quote_masked_numbers(text: &str) -> Cow<'_, str> {
+    static STRING_OR_PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|(-?[0-9.]*\[[A-Z][A-Z0-9_]*\][0-9.]*)"#)
+            .expect("the pattern is valid")
+    });
+    let is_json = |text: &str| {
+        serde_json::Deserializer::from_str(text)
+            .into_iter::<IgnoredAny>()
+            .all(|value| value.is_ok())
+    };
+    if !text.trim_start().starts_with(['{', '[']) || is_json(text) {
+        return text.into();
+    }
+    let quote = |found: &Captures<'_>| {
+        found.get(1).map_or_else(|| found[0].to_owned(), |bare| format!("\"{}\"", bare.as_str()))
+    };
+    let quoted = STRING_OR_PLACEHOLDER.replace_all(text, quote);
+    if is_json(&quoted) { quoted } else { text.into() }
 }

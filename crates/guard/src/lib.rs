@@ -37,7 +37,7 @@ mod sensitive;
 mod span;
 
 pub use guard::Guard;
-pub use json::{map_escaped_strings, map_scalars};
+pub use json::{map_escaped_strings, map_scalars, quote_masked_numbers};
 pub use kind::{Channel, Kind, Level};
 pub use leak::{Leak, LeakCheck, LeakKind, StreamingLeakCheck};
 pub use masks::{

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Read as _};
 
-use cuecard_core::{Code, Diagnostic, Limits, Source, SourceBlock};
+use cuecard_core::{Code, Diagnostic, Limits, RowKind, Source, SourceBlock};
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::decode::normalize_line_endings;
@@ -138,7 +138,8 @@ impl<'a, R: BufRead> RowBlocks<'a, R> {
                 self.head.insert((self.pending.drain(..length).collect(), layout))
             }
         };
-        let head = table::read_head(head_text, declared_separator, *layout, job)?;
+        let layout = *layout;
+        let head = table::read_head(head_text, declared_separator, layout, job)?;
         let mut end = Records::new(&self.pending, self.line, head.records.separator);
         let has_rows = end.skip_complete();
         // A quote that is still open at the end of the file, or after more than a file may hold, is reported.
@@ -149,6 +150,14 @@ impl<'a, R: BufRead> RowBlocks<'a, R> {
         let table = (has_rows || is_unclosed)
             .then(|| table::read_rows(head.with_records(records), job))
             .transpose()?;
+        // The rows after a repeated header follow its order of columns.
+        let mut rows =
+            table.iter().flat_map(|table| (0..table.len()).map(|index| table.row(index)));
+        if let Some(header) = rows.rfind(|row| row.kind() == RowKind::RepeatedHeader) {
+            let mut from_header = Records::new(&self.pending, self.line, end.separator);
+            let text = from_header.text_of_record_at(header.line).to_owned();
+            self.head = Some((text, TableLayout { header_line: Some(1), ..layout }));
+        }
         self.line = end.line;
         self.pending.drain(..length);
         Ok(table.map(SourceBlock::Table))

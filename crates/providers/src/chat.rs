@@ -29,6 +29,8 @@ pub struct ChatRequest<'a> {
 /// Something that happens during a call.
 #[derive(Debug, Clone)]
 pub enum ChatEvent {
+    /// The request is on its way, and from now on may be billed.
+    Sending,
     /// The next text of a streamed response. The last few bytes may appear only in the [`Completion`].
     Text(String),
     /// An attempt failed, and the next one starts after the given delay.
@@ -50,6 +52,7 @@ impl Endpoint {
         let endpoint = self.clone();
         // The channel is unbounded so that the network task never has to wait for the listener.
         let (sender, mut receiver) = unbounded_channel();
+        drop(sender.send(ChatEvent::Sending));
         let outcome = Network::spawn(|network| async move {
             let mut attempts = Attempts::new(&endpoint);
             loop {

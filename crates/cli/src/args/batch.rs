@@ -18,12 +18,18 @@ pub(crate) struct Batch {
     /// Estimate the tokens and the cost, without calling the model
     #[arg(long)]
     pub(crate) dry_run: bool,
-    /// Stop before this run costs more than this many US dollars
+    /// Start no row that is expected to take this run past this many US dollars
     #[arg(long, value_name = "USD")]
     pub(crate) max_cost: Option<f64>,
     /// Maximum number of requests per minute
     #[arg(long, value_name = "N")]
     pub(crate) rate_limit: Option<f64>,
+    /// Field separator of the rows, if it is detected incorrectly
+    #[arg(long, value_name = "C")]
+    pub(crate) separator: Option<char>,
+    /// Line number of the header, if it is detected incorrectly
+    #[arg(long, value_name = "N")]
+    pub(crate) header_line: Option<usize>,
     /// Ignore cached responses
     #[arg(long)]
     pub(crate) no_cache: bool,

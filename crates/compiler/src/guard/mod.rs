@@ -13,7 +13,7 @@ use std::sync::Arc;
 use cuecard_core::{Diagnostic, Error};
 use cuecard_guard::{
     Action, Channel, Guard, Masks, Sanitizer, ScanCache, ScanInput, map_escaped_strings,
-    map_scalars,
+    map_scalars, quote_masked_numbers,
 };
 use serde_json::{Map, Value};
 
@@ -259,7 +259,12 @@ impl InputScanner<'_> {
         scan_input: &ScanInput<'_>,
         scan_result: &mut ScanResult,
     ) -> String {
-        let text = self.sanitize(scan_input, None, scan_result);
+        let masked = self.sanitize(scan_input, None, scan_result);
+        let text = if masked == scan_input.text {
+            Cow::from(&*masked)
+        } else {
+            quote_masked_numbers(&masked)
+        };
         let scalar = |key: &str, value: &str| {
             let decoded = ScanInput {
                 names: [key, ""],

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::bind::{missing_input_error, ungranted_inputs};
 use crate::env::Inherited;
-use crate::ir::{InputValue, Inputs};
+use crate::ir::{InputValue, Inputs, Retrieved};
 use crate::load::{InputDeclaration, InputType, Prompt, Step, StepInput};
 
 impl Prompt {
@@ -43,6 +43,11 @@ impl Prompt {
         Error::check(lacking.map(|input| missing_input_error(self, input, &names)).collect())
             .map(|_| pending)
     }
+}
+
+/// Returns the text of a step's result.
+fn result_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl Step {
@@ -101,9 +106,7 @@ impl Step {
     /// Sets the step's input in `inputs` to `values`, which come from [`Self::pick_fields`].
     pub fn set_result(&self, inputs: Inputs, values: &[Value]) -> Inputs {
         let name = &*self.input.name;
-        let texts = values
-            .iter()
-            .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let texts = values.iter().map(result_text);
         let given = match self.input.kind {
             InputType::Json if self.prompt.is_split() => InputValue::Json(values.into()),
             InputType::Json => InputValue::Json(values.last().cloned().unwrap_or_default()),
@@ -117,15 +120,24 @@ impl Step {
         inputs.set_value(name, given)
     }
 
-    /// Sets the step's input in `inputs` to a very short value, so that later prompts can be checked before it runs.
-    pub fn set_placeholder(&self, inputs: Inputs) -> Inputs {
-        let value = match self.input.kind {
-            InputType::Number => "0",
-            InputType::Boolean => "false",
-            InputType::Datetime => "2000-01-01",
-            _ => "-",
-        };
-        self.set_result(inputs, &[value.into()])
+    /// Returns the step's prompt and its own inputs, with `values` in place of the files that it splits. `inputs` are the chain's.
+    pub fn on_own_results(&self, inputs: &Inputs, values: &[Value]) -> (Prompt, Inputs) {
+        let (prompt, input) = Prompt::clone(&self.prompt).splitting_new_input();
+        let chunk = |value| Retrieved::new(&*self.input.name, result_text(value));
+        (prompt, self.inputs(inputs).chunks(input, values.iter().map(chunk)))
+    }
+
+    /// Marks the step's result in `inputs` as not known yet. A compile then has only the content that is certain to be sent.
+    pub fn set_pending(&self, inputs: Inputs) -> Inputs {
+        inputs.set_value(&*self.input.name, InputValue::Pending)
+    }
+
+    /// Returns whether the responses of `reader` can take the place of this step's results.
+    pub fn accepts_responses_of(&self, reader: &Prompt) -> bool {
+        match reader.json_output() {
+            None => self.input.kind != InputType::Json || self.prompt.json_output().is_none(),
+            output => self.field.is_none() && output == self.prompt.json_output(),
+        }
     }
 
     /// Returns whether the step reads the input that `earlier` supplies.

@@ -27,6 +27,8 @@ pub(crate) enum InputValue {
     Chunks(Vec<Retrieved>),
     /// Tools that were validated when they were bound.
     Tools(Arc<ToolSet>),
+    /// The result of a step that has not run. A request with one can be measured, but not sent.
+    Pending,
 }
 
 impl Inputs {
@@ -110,6 +112,7 @@ impl Inputs {
                 json!(Vec::from_iter(messages.iter().map(encode_chat_message)))
             }
             InputValue::Tools(set) => json!(set.tools),
+            InputValue::Pending => Value::Null,
             InputValue::Files(files) => files.iter().map(file).collect(),
             InputValue::Chunks(chunks) => chunks.iter().map(chunk).collect(),
         };
@@ -125,7 +128,7 @@ impl Inputs {
             InputValue::Tools(set) => {
                 Some(set.tools.iter().map(|tool| json_size(tool.definition())).sum())
             }
-            InputValue::Files(_) | InputValue::Chunks(_) => None,
+            InputValue::Files(_) | InputValue::Chunks(_) | InputValue::Pending => None,
         };
         self.0.values().map(size).sum::<Option<usize>>().is_some_and(|total| total <= bytes)
     }
@@ -143,6 +146,16 @@ impl Inputs {
             Some(InputValue::Json(Value::Null)) | None => false,
             Some(_) => true,
         }
+    }
+
+    /// Returns whether the input `name` is the result of a step that has not run.
+    pub(crate) fn is_pending(&self, name: &str) -> bool {
+        matches!(self.0.get(name), Some(InputValue::Pending))
+    }
+
+    /// Returns whether any input is the result of a step that has not run.
+    pub fn has_pending(&self) -> bool {
+        self.0.values().any(|value| matches!(value, InputValue::Pending))
     }
 
     pub(crate) fn set_value(mut self, name: impl Into<String>, input_value: InputValue) -> Self {

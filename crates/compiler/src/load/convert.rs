@@ -45,6 +45,7 @@ pub(crate) fn convert<'a>(
         (InputValue::Files(files), T::Files) => return Ok(BoundValue::Files(files.into())),
         (InputValue::Chunks(items), T::Chunks) => return to_chunks(Ok(items)),
         (InputValue::Tools(set), T::Tools) => return Ok(BoundValue::Tools(set.clone())),
+        (InputValue::Pending, kind) => return Ok(omitted_value(kind)),
         (InputValue::Tools(_), _) => return Err(type_error("it was given tools")),
         (InputValue::Chunks(_), _) => return Err(type_error("it was given chunks")),
         (InputValue::Messages(turns), T::Messages) => {

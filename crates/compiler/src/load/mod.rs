@@ -18,6 +18,7 @@ mod names;
 mod output;
 mod parameters;
 mod ranking;
+mod reduction;
 mod reply;
 pub(crate) mod section;
 mod section_spec;
@@ -283,15 +284,6 @@ impl Prompt {
     #[must_use]
     pub fn with_output_schema(self, schema: Value) -> Self {
         Self { output: Output::Json(Some(schema)), ..self }
-    }
-
-    /// Returns whether any content depends on a `when` or a `where`.
-    pub fn has_conditions(&self) -> bool {
-        self.plans.iter().any(|plan| {
-            !plan.when.is_empty()
-                || plan.alternatives().iter().any(|alternative| !alternative.when.is_empty())
-                || plan.files().is_some_and(|files| files.filter.is_some())
-        })
     }
 
     /// Returns the rules for handling a response that fails validation.

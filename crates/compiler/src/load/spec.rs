@@ -98,7 +98,7 @@ pub fn prompt_schema() -> Value {
 #[serde(default, deny_unknown_fields)]
 pub struct Metadata {
     /// The version, exactly as written: `2.10` differs from `2.1`.
-    #[schemars(extend("type" = ["string", "number"]))]
+    #[schemars(extend("type" = ["string", "number", "null"]))]
     pub version: Option<String>,
     /// The prompt's author or maintainer.
     pub author: Option<String>,
@@ -121,7 +121,7 @@ pub struct Metadata {
 #[serde(default, deny_unknown_fields)]
 pub struct ChangelogEntry {
     /// The version.
-    #[schemars(extend("type" = ["string", "number"]))]
+    #[schemars(extend("type" = ["string", "number", "null"]))]
     pub version: Option<String>,
     /// The date of the version.
     pub date: Option<String>,

@@ -2,6 +2,7 @@
 
 use crate::tool_results::reader_tool;
 use cuecard_core::Tool;
+use cuecard_core::conversation::Message;
 use cuecard_core::{Code, Diagnostic, Error, Role, format_count, format_list, truncate_text};
 use cuecard_tokens::{Estimated, TemplateCount};
 use std::ops::Range;
@@ -58,10 +59,24 @@ fn run_stages<T>(
         }
     }
     let mut scope = Scope::new(&bound);
-    let rules = Error::gather(prompt.safety.iter().map(|rule| rule.render(&scope)))?;
+    let pending_inputs = Vec::from_iter(
+        (0..prompt.inputs.len()).filter(|&input| inputs.is_pending(&prompt.inputs[input].name)),
+    );
+    let known_rules = prompt
+        .safety
+        .iter()
+        .filter(|rule| !rule.reads.inputs().any(|input| pending_inputs.contains(&input)));
+    let rules = Error::gather(known_rules.map(|rule| rule.render(&scope)))?;
     let budget_context = context.budget_context(prompt, guard_context);
     let rendered = debug_span!("render").in_scope(|| {
-        sections::render(prompt, &mut scope, context.grants, budget_context, &mut warnings)
+        sections::render(
+            prompt,
+            &mut scope,
+            context.grants,
+            &pending_inputs,
+            budget_context,
+            &mut warnings,
+        )
     })?;
     let names = SourceNames::new(&bound);
     let select = |(plan, rendered): (&Arc<SectionPlan>, &Rendered)| match plan.files() {
@@ -160,7 +175,14 @@ impl Call<'_> {
     ) -> Result<Compiled, Error> {
         loop {
             let compiled = self.compile(chunks, reader)?;
-            if !self.guard_context.masks.mask_repeats_in(compiled.request.messages()) {
+            // The model may read any part of a shortened result, so all of it counts as sent.
+            let readable = Vec::from_iter(
+                compiled.whole_results.values().map(|text| Message::text(Role::User, &**text)),
+            );
+            let masks = &self.guard_context.masks;
+            if !masks.mask_repeats_in(compiled.request.messages())
+                && (readable.is_empty() || !masks.mask_repeats_in(&readable))
+            {
                 return Ok(compiled);
             }
         }

@@ -33,11 +33,6 @@ impl Inherited {
         self.masks.inherit(&earlier.masks);
     }
 
-    /// Makes later calls mask every value that `other` does.
-    pub fn add_masks_of(&mut self, other: &Self) {
-        self.masks.inherit(&other.masks);
-    }
-
     /// Records that the summary of `summarizer` covers the first `turns` of its history, and no others.
     pub fn set_summarized(&mut self, summarizer: &Summarizer, turns: usize) {
         self.summary_ends.insert(summarizer.section.clone(), turns);

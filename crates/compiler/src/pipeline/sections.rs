@@ -17,11 +17,18 @@ pub(crate) fn render(
     prompt: &Prompt,
     scope: &mut Scope<'_>,
     grants: &[String],
+    pending_inputs: &[usize],
     budget_context: BudgetContext<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Rendered>, Error> {
     Error::gather(prompt.plans.iter().enumerate().map(|(index, plan)| {
-        let rendered = render_section(prompt, plan, scope, grants);
+        let is_pending = !pending_inputs.is_empty()
+            && plan.inputs().iter().any(|input| pending_inputs.contains(input));
+        let rendered = if is_pending {
+            Ok(certain_part(prompt, plan))
+        } else {
+            render_section(prompt, plan, scope, grants)
+        };
         let result = match &rendered {
             Ok(Ok(candidates)) if plan.is_read => {
                 TextPacker::new(plan, budget_context, candidates.clone())
@@ -35,6 +42,20 @@ pub(crate) fn render(
         scope.sections[index] = result?;
         rendered
     }))
+}
+
+/// Returns the text that a section is sent with, whatever its inputs are.
+fn certain_part(prompt: &Prompt, plan: &SectionPlan) -> Rendered {
+    match plan.alternatives() {
+        [only] if plan.when.is_empty() && only.when.is_empty() && plan.requires.is_empty() => {
+            let mut text = Text::default();
+            text.push_authored(
+                &only.template.fixed_text(0, &vec![String::new(); prompt.plans.len()]),
+            );
+            Ok(vec![Candidate { item: prompt.context_item(plan, Some(only)), text: Ok(text) }])
+        }
+        _ => Err(Reason::When),
+    }
 }
 
 fn render_section(

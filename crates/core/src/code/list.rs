@@ -140,6 +140,7 @@ codes! {
         PartialSource: Warning => "Only part of a file is sent.",
         SourceDropped: Warning => "None of a file is sent.",
         SectionCut: Warning => "A section was truncated or dropped.",
+        ResultsReduced: Warning => "The results of a split did not fit the prompt that reads them, so a model merged them first.",
         WindowReduced: Warning => "The requested context window is larger than the model's, which is used instead.",
         HistoryTrimmed: Warning => "The gateway shortened tool results or dropped old turns to fit the context window.",
     }
@@ -190,6 +191,7 @@ codes! {
         MaxSteps: Budget => "The model was still calling tools after `max_steps` responses.",
         MaxCost: Budget => "A tool loop or a batch has reached its limit on cost.",
         InvalidBatch: Invalid => "A batch's options are not valid, or its output file holds something else.",
+        ResultsSetAside: Warning => "A batch's earlier output has results that match no row any more, so it is kept under another name.",
     }
     "The database" {
         StoreFailed: Store => "The database failed or did not answer.",

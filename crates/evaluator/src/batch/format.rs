@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead as _, BufReader};
+use std::ops::Range;
 use std::path::Path;
 
 use cuecard_compiler::Prompt;
@@ -13,11 +14,14 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::entry::Entry;
-use super::rows::FINGERPRINT_LENGTH;
+use super::rows::parse_fingerprint;
 
 /// The CSV columns that follow the row's own and the response's. `fingerprint` is last, so a torn line has none.
 const LAST_COLUMNS: [&str; 7] =
     ["cost", "prompt_tokens", "completion_tokens", "call_id", "warnings", "error", "fingerprint"];
+
+/// How an entry starts in JSON Lines.
+const ROW_KEY: &str = r#"{"row":"#;
 
 pub(super) enum Format {
     JsonLines,
@@ -29,15 +33,8 @@ pub(super) enum Format {
     },
 }
 
-/// An entry that an earlier run wrote.
-pub(super) struct EarlierEntry {
-    pub(super) row: usize,
-    pub(super) fingerprint: String,
-    pub(super) has_failed: bool,
-    pub(super) line: Vec<u8>,
-}
-
-pub(super) type EarlierEntries = Box<dyn Iterator<Item = io::Result<EarlierEntry>> + Send>;
+/// Called with the fingerprint and the position of each entry that has a result.
+type OnResult<'a> = &'a mut dyn FnMut(u64, Range<u64>);
 
 fn csv_line(cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<u8> {
     let mut line = Vec::new();
@@ -61,7 +58,7 @@ fn cell(value: Option<&Value>) -> String {
 }
 
 fn not_an_output() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "it is not the output of a batch with these columns")
+    io::Error::new(io::ErrorKind::InvalidData, "it is not the output of a batch")
 }
 
 impl Format {
@@ -153,58 +150,65 @@ impl Format {
         csv_line(cells)
     }
 
-    /// Iterates over the entries in `file`, without a last one that a killed process left incomplete.
-    pub(super) fn read(&self, file: File) -> io::Result<EarlierEntries> {
+    /// Returns an earlier entry's `line` with the number `row`.
+    pub(super) fn renumbered(&self, line: &[u8], row: usize) -> Option<Vec<u8>> {
+        let start = if matches!(self, Self::JsonLines) { ROW_KEY } else { "" };
+        let rest = &line[line.iter().position(|byte| *byte == b',')?..];
+        Some([format!("{start}{row}").as_bytes(), rest.trim_ascii_end(), b"\n"].concat())
+    }
+
+    /// Finds the results in `file`, without a last one that a killed process left incomplete. Returns whether they can be
+    /// copied, which those of a CSV file with other columns cannot. Fails if the file is not a batch's output.
+    pub(super) fn find_results(&self, file: &File, on_result: OnResult<'_>) -> io::Result<bool> {
         if matches!(self, Self::JsonLines) {
-            return Ok(read_json_lines(file));
+            return find_json_results(file, on_result).map(|()| true);
         }
         let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(file);
-        let columns = self.columns();
-        let header = reader.byte_headers()?;
-        if !header.is_empty() && *header != columns {
+        let header = reader.byte_headers()?.clone();
+        if !header.is_empty()
+            && (&header[0] != b"row" || &header[header.len() - 1] != b"fingerprint")
+        {
             return Err(not_an_output());
         }
-        let entry = move |record: csv::ByteRecord| {
-            let text = |index| str::from_utf8(record.get(index)?).ok();
-            let fingerprint =
-                text(columns.len() - 1).filter(|text| text.len() == FINGERPRINT_LENGTH)?.to_owned();
-            Some(EarlierEntry {
-                row: text(0)?.parse().ok()?,
-                fingerprint,
-                has_failed: !text(columns.len() - 2)?.is_empty(),
-                line: csv_line(&record),
-            })
-        };
-        Ok(Box::new(
-            reader
-                .into_byte_records()
-                .filter_map(move |record| record.map(&entry).map_err(io::Error::from).transpose()),
-        ))
+        let mut record = csv::ByteRecord::new();
+        let mut start = reader.position().byte();
+        while reader.read_byte_record(&mut record)? {
+            let from_end = |index| str::from_utf8(record.get(header.len() - index)?).ok();
+            let end = reader.position().byte();
+            if let (Some(""), Some(fingerprint)) =
+                (from_end(2), from_end(1).and_then(parse_fingerprint))
+            {
+                on_result(fingerprint, start..end);
+            }
+            start = end;
+        }
+        Ok(header == self.columns())
     }
 }
 
-fn read_json_lines(file: File) -> EarlierEntries {
+fn find_json_results(file: &File, on_result: OnResult<'_>) -> io::Result<()> {
     #[derive(Deserialize)]
     struct Fields {
-        row: usize,
         fingerprint: String,
         error: Option<IgnoredAny>,
     }
 
-    let entry = |mut line: Vec<u8>| match serde_json::from_slice(&line) {
-        Ok(Fields { row, fingerprint, error }) => {
-            line.push(b'\n');
-            Ok(Some(EarlierEntry { row, fingerprint, has_failed: error.is_some(), line }))
+    let mut start = 0;
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line?;
+        let text = line.trim_ascii();
+        let end = start + line.len() as u64;
+        let starts_like_entry =
+            text.iter().zip(ROW_KEY.as_bytes()).all(|(byte, expected)| byte == expected);
+        match serde_json::from_slice(text) {
+            Ok(Fields { fingerprint, error: None }) if starts_like_entry => {
+                on_result(parse_fingerprint(&fingerprint).ok_or_else(not_an_output)?, start..end);
+            }
+            Ok(_) if starts_like_entry => {}
+            Err(error) if error.is_eof() && starts_like_entry => {}
+            _ => return Err(not_an_output()),
         }
-        Err(error)
-            if error.is_eof()
-                && (line.starts_with(br#"{"row""#) || line.trim_ascii().is_empty()) =>
-        {
-            Ok(None)
-        }
-        Err(_) => Err(not_an_output()),
-    };
-    Box::new(
-        BufReader::new(file).split(b'\n').filter_map(move |line| line.and_then(entry).transpose()),
-    )
+        start = end + 1;
+    }
+    Ok(())
 }

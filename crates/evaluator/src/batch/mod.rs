@@ -1,5 +1,6 @@
 //! Runs a prompt on every row of a file, with the same workers and the same response cache as an eval.
 
+mod earlier;
 mod entry;
 mod format;
 mod output;
@@ -14,9 +15,10 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_providers::block_on;
 use cuecard_runtime::{BoundPrompt, Estimate, Options, Result, disk};
 
+use self::earlier::EarlierResults;
 use self::entry::Entry;
-use self::format::{EarlierEntry, Format};
-use self::output::{EarlierOutput, OutputFile};
+use self::format::Format;
+use self::output::OutputFile;
 use self::rows::{Row, Rows, Survey};
 use self::scheduler::Scheduler;
 pub use self::summary::{BatchSummary, RowError};
@@ -40,12 +42,6 @@ pub struct BatchOptions {
     pub fresh: bool,
     /// The directory that paths in the rows are relative to. Default: that of the file of rows.
     pub dir: Option<PathBuf>,
-}
-
-impl Row {
-    fn is_finished(&self, earlier: Option<&EarlierEntry>) -> bool {
-        earlier.is_some_and(|entry| !entry.has_failed && entry.fingerprint == self.fingerprint)
-    }
 }
 
 impl BatchOptions {
@@ -96,9 +92,7 @@ impl Evaluator {
             let row = row?;
             options.run.check_cancelled()?;
             options.run.report_progress("rows", row.number - 1, summary.rows);
-            if row.is_finished(
-                earlier.as_mut().and_then(|(_, earlier)| earlier.take(row.number)).as_ref(),
-            ) {
+            if earlier.as_mut().and_then(|(_, earlier)| earlier.take(&row.fingerprint)).is_some() {
                 summary.skip();
                 continue;
             }
@@ -132,29 +126,49 @@ impl Evaluator {
         let survey = rows.survey()?;
         let summary = BatchSummary::new(&survey);
         let row_count = survey.rows;
-        let (format, earlier) = open_earlier(rows, output, survey)?;
-        let scheduler = Scheduler::new(
-            OutputFile::create(output, &format, &earlier)?,
-            summary,
-            &options.run,
-            options.max_cost,
-        );
+        // A symbolic link keeps pointing at the output.
+        let output =
+            &if output.is_symlink() { output.canonicalize() } else { Ok(output.to_owned()) }
+                .map_err(|error| disk::io_error("write", &output.to_string_lossy(), &error))?;
+        let (format, mut earlier) = open_earlier(rows, output, survey)?;
+        let output_file =
+            OutputFile::create(output, &format.header(), earlier.set_output_aside()?)?;
+        let scheduler = Scheduler::new(output_file, summary, &options.run, options.max_cost);
         let store = self.registry().store().open_or_create();
         let mut client_state =
             SharedClientState::new(Purpose::Batch, store.clone().ok(), !options.fresh, throttle);
         client_state.expect_requests(row_count);
         let threads = options.concurrency().min(row_count);
-        for_each_concurrently(
-            threads,
-            unfinished(rows.read()?, earlier, &scheduler),
-            |(row, earlier_line)| {
-                let entry = run_row(rows, row, &client_state);
-                let line = format.line(&entry);
-                scheduler.finish(entry, line, earlier_line);
-            },
-        );
+        let mut unread = rows.read()?;
+        let next_to_send = || {
+            loop {
+                let row = unread.next()?.map_err(|error| scheduler.fail(error)).ok()?;
+                let earlier_line = earlier
+                    .take(&row.fingerprint)
+                    .and_then(|line| format.renumbered(&line, row.number));
+                if earlier_line.is_none() && !scheduler.has_stopped() {
+                    let input_cost =
+                        if options.max_cost.is_some() { input_cost(rows, &row) } else { 0.0 };
+                    if scheduler.start(row.number, input_cost) {
+                        return Some((row, input_cost));
+                    }
+                }
+                // Even a batch that has stopped copies the earlier results.
+                let is_done = earlier_line.is_none() && !earlier.has_untaken();
+                scheduler.keep(row.number, earlier_line);
+                if is_done {
+                    return None;
+                }
+            }
+        };
+        for_each_concurrently(threads, std::iter::from_fn(next_to_send), |(row, input_cost)| {
+            let entry = run_row(rows, row, &client_state);
+            let line = format.line(&entry);
+            scheduler.finish(entry, line, input_cost);
+        });
         let cache_failure = client_state.close().err().or(store.err());
         let mut summary = scheduler.into_summary()?;
+        summary.warnings.extend(earlier.finish().iter().map(Into::into));
         if let Some(failure) = cache_failure {
             let message = format!("the responses could not be cached: {}", failure.message);
             summary.warn((&Diagnostic::warning(Code::EvalUnstored, message)).into());
@@ -185,7 +199,7 @@ fn open_earlier(
     rows: Rows<'_>,
     output: &Path,
     survey: Survey,
-) -> Result<(Format, EarlierOutput), Diagnostic> {
+) -> Result<(Format, EarlierResults), Diagnostic> {
     rows.runtime.settings().check_path_access(output)?;
     if let (Origin::Path(path), Ok(output)) = (&rows.file.origin, output.canonicalize())
         && path.canonicalize().is_ok_and(|path| path == output)
@@ -193,32 +207,14 @@ fn open_earlier(
         return Err(invalid_batch("the output must not be the file of rows"));
     }
     let format = Format::new(output, survey.columns.into_iter().collect(), rows.prompt.prompt())?;
-    let earlier = EarlierOutput::open(output, &format)?;
+    let earlier = EarlierResults::open(output, &format)?;
     Ok((format, earlier))
 }
 
-/// Yields each row that is to be sent as soon as it may start, with its line from the earlier output. The lines of all
-/// other rows are copied, also after the batch has stopped.
-fn unfinished(
-    mut rows: impl Iterator<Item = Result<Row>>,
-    mut earlier: EarlierOutput,
-    scheduler: &Scheduler<'_>,
-) -> impl Iterator<Item = (Row, Vec<u8>)> {
-    std::iter::from_fn(move || {
-        loop {
-            let row = rows.next()?.map_err(|error| scheduler.fail(error)).ok()?;
-            let entry = earlier.take(row.number);
-            let is_finished = row.is_finished(entry.as_ref());
-            let line = entry.map(|entry| entry.line).unwrap_or_default();
-            if !is_finished && scheduler.start(row.number) {
-                return Some((row, line));
-            }
-            scheduler.keep(row.number, line, is_finished);
-            if !is_finished && !earlier.has_more() {
-                return None;
-            }
-        }
-    })
+/// Returns what the requests of `row` cost without their responses. A row that cannot be compiled costs nothing.
+fn input_cost(rows: Rows<'_>, row: &Row) -> f64 {
+    let estimate = |inputs| rows.prompt.new_run(inputs, rows.options).estimate().ok()?.min_cost;
+    row.inputs.as_ref().ok().and_then(estimate).unwrap_or_default()
 }
 
 fn run_row(rows: Rows<'_>, row: Row, client_state: &SharedClientState) -> Entry {

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use cuecard_compiler::{Attachment, Inputs, Origin, exact_json};
-use cuecard_core::{Code, Diagnostic, Digest, find_column, format_list};
-use cuecard_runtime::{BoundPrompt, Options, Result, Runtime};
+use cuecard_compiler::{Attachment, Environment as _, Inputs, Origin, exact_json};
+use cuecard_core::{Code, Diagnostic, Digest, Error, find_column, format_list};
+use cuecard_runtime::{BoundPrompt, Options, Record, Records, Result, Runtime};
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-/// A fingerprint is a digest after a letter, which keeps a spreadsheet from reading it as a number.
-pub(super) const FINGERPRINT_LENGTH: usize = 1 + Digest::LENGTH;
+/// Returns the hash in a fingerprint. Its letter keeps a spreadsheet from reading it as a number.
+pub(super) fn parse_fingerprint(text: &str) -> Option<u64> {
+    u64::from_str_radix(text.strip_prefix('r').filter(|digits| digits.len() == Digest::LENGTH)?, 16)
+        .ok()
+}
 
 /// A file of rows, and the prompt that is run on them.
 #[derive(Clone, Copy)]
@@ -41,24 +44,24 @@ pub(super) struct Survey {
     pub(super) warnings: Vec<Diagnostic>,
 }
 
-/// Adds the files among `inputs` to `digest`: their content if it is in memory, and else their size and time.
-fn add_files(digest: &mut Digest, prompt: &BoundPrompt, inputs: &Inputs) {
-    for file in prompt.prompt().inputs().iter().flat_map(|input| inputs.attachments(&input.name)) {
-        match &file.origin {
-            Origin::Bytes(bytes) => digest.update(bytes),
-            Origin::Path(path) => digest.update(format!(
-                "{:?}",
-                path.metadata().ok().map(|file| (file.len(), file.modified().ok()))
-            )),
-        }
+/// Returns the row's fields, without the empty ones that only another row's extra cells have added.
+fn fields_of(record: &mut Record) -> Map<String, Value> {
+    // A record's own fields have JSON numbers as text.
+    if let Some(Value::Object(fields)) =
+        record.json.as_ref().and_then(|json| exact_json(&json.text))
+    {
+        return fields;
     }
+    record.fields.retain(|name, value| !(name.starts_with("column_") && value == ""));
+    std::mem::take(&mut record.fields)
 }
 
 impl<'a> Rows<'a> {
     /// Reads the whole file once, so that a fault in it, or a missing column, is found before anything is paid for.
     pub(super) fn survey(self) -> Result<Survey> {
         let mut survey = Survey::default();
-        let mut first_error = None;
+        let mut other_columns = IndexSet::new();
+        let mut others = 0;
         for block in self.runtime.record_blocks(self.file, self.options)? {
             let block = block?;
             self.options.check_cancelled()?;
@@ -68,19 +71,58 @@ impl<'a> Rows<'a> {
                 }
             }
             for position in block.positions() {
-                survey.rows += 1;
-                match block.get(position) {
-                    Ok(record) => {
-                        survey.columns.extend(record.fields.into_iter().map(|(name, _)| name));
-                    }
-                    Err(error) => first_error = first_error.or(Some(error)),
-                }
+                let (count, columns) = if self.is_row(&block, position) {
+                    (&mut survey.rows, &mut survey.columns)
+                } else {
+                    (&mut others, &mut other_columns)
+                };
+                *count += 1;
+                let fields = block
+                    .get(position)
+                    .map(|mut record| fields_of(&mut record))
+                    .unwrap_or_default();
+                columns.extend(fields.into_iter().map(|(name, _)| name));
             }
         }
-        match first_error {
-            Some(error) if survey.columns.is_empty() => Err(error.into()),
-            _ if survey.rows == 0 => Ok(survey),
-            _ => Ok(self.check_columns(&survey.columns).map(|()| survey)?),
+        if survey.rows == 0
+            && others == 0
+            && survey.warnings.iter().all(|warning| warning.code == Code::EmptyFile)
+        {
+            return Ok(survey);
+        }
+        let columns = if survey.rows > 0 { &survey.columns } else { &other_columns };
+        self.check_columns(columns)
+            .map_err(|error| Error::from(error).with_warnings(survey.warnings.clone()))?;
+        if others > 0 {
+            let message = format!(
+                "{}: {others} rows and notes are left out, because their table has no column for an input",
+                self.file.file_name()
+            );
+            survey.warnings.push(Diagnostic::warning(Code::LeftOut, message));
+        }
+        Ok(survey)
+    }
+
+    fn is_row(self, block: &Records, position: usize) -> bool {
+        block.may_have_any(position, self.prompt.prompt().inputs().iter().map(|input| &*input.name))
+    }
+
+    /// Adds the files among `inputs` to `digest`: their content if it is in memory, and else their size and time.
+    fn add_files(self, digest: &mut Digest, inputs: &Inputs) {
+        for given in
+            self.prompt.prompt().inputs().iter().flat_map(|input| inputs.attachments(&input.name))
+        {
+            // A directory that cannot be listed fails when the row is run.
+            let listed = self.runtime.environment(self.options, None).list(given).ok().flatten();
+            for file in listed.as_deref().unwrap_or(std::slice::from_ref(given)) {
+                match &file.origin {
+                    Origin::Bytes(bytes) => digest.update(bytes),
+                    Origin::Path(path) => digest.update(format!(
+                        "{:?}",
+                        path.metadata().ok().map(|file| (file.len(), file.modified().ok()))
+                    )),
+                }
+            }
         }
     }
 
@@ -97,10 +139,14 @@ impl<'a> Rows<'a> {
             None => "has no column for any input of the prompt".to_owned(),
         };
         let names = Vec::from_iter(columns.iter().map(|name| format!("`{name}`")));
+        let found = if names.is_empty() {
+            "it has no row with named fields".to_owned()
+        } else {
+            format!("its columns are {}", format_list(&names))
+        };
         Err(Diagnostic::error(Code::MissingInput, format!("{} {problem}", self.file.file_name()))
             .hint(format!(
-                "its columns are {}; rename one, or give the input one value for all rows",
-                format_list(&names)
+                "{found}. Rename a column, name the header's line, or give the input one value for all rows"
             )))
     }
 
@@ -108,29 +154,29 @@ impl<'a> Rows<'a> {
     pub(super) fn read(self) -> Result<impl Iterator<Item = Result<Row>> + Send + 'a> {
         let shared_hash = self.shared_hash()?;
         let records =
-            self.runtime.record_blocks(self.file, self.options)?.flat_map(|block| match block {
-                Ok(block) => {
-                    Vec::from_iter(block.positions().map(|position| Ok(block.get(position))))
-                }
-                Err(error) => vec![Err(error)],
-            });
+            self.runtime.record_blocks(self.file, self.options)?.flat_map(
+                move |block| match block {
+                    Ok(block) => {
+                        let positions =
+                            block.positions().filter(|&position| self.is_row(&block, position));
+                        Vec::from_iter(positions.map(|position| Ok(block.get(position))))
+                    }
+                    Err(error) => vec![Err(error)],
+                },
+            );
         Ok(records.zip(1..).map(move |(record, number)| {
             let (fields, inputs) = match record? {
-                Ok(record) => {
-                    // A record's own fields have JSON numbers as text.
-                    let fields = match record.json.and_then(|json| exact_json(&json.text)) {
-                        Some(Value::Object(fields)) => fields,
-                        _ => record.fields,
-                    };
-                    (fields, record.inputs.select_for(self.prompt.prompt(), self.dir))
-                }
+                Ok(mut record) => (
+                    fields_of(&mut record),
+                    record.inputs.select_for(self.prompt.prompt(), self.dir),
+                ),
                 Err(error) => (Map::new(), Err(error)),
             };
             let mut digest = Digest::default();
             digest.update(&shared_hash);
             digest.update(serde_json::to_vec(&fields).unwrap_or_default());
             let inputs = inputs.map(|inputs| {
-                add_files(&mut digest, self.prompt, &inputs);
+                self.add_files(&mut digest, &inputs);
                 self.prompt.inputs().clone().merge(&inputs)
             });
             Ok(Row { number, fields, inputs, fingerprint: format!("r{}", digest.finish()) })
@@ -155,7 +201,7 @@ impl<'a> Rows<'a> {
             ])
             .to_string(),
         );
-        add_files(&mut digest, self.prompt, self.prompt.inputs());
+        self.add_files(&mut digest, self.prompt.inputs());
         Ok(digest.finish())
     }
 }

@@ -28,8 +28,10 @@ struct State {
     output: OutputFile,
     summary: BatchSummary,
     running: usize,
-    /// The highest cost of a row so far, which is set aside for each running one.
-    highest_cost: Option<f64>,
+    /// The cost of the running rows' requests, without their responses.
+    running_input_cost: f64,
+    /// The highest ratio so far of a row's cost to that of its requests.
+    highest_ratio: Option<f64>,
     consecutive_outage_errors: usize,
     /// The error that makes the output unusable.
     failure: Option<Error>,
@@ -46,7 +48,8 @@ impl<'a> Scheduler<'a> {
             output,
             summary,
             running: 0,
-            highest_cost: None,
+            running_input_cost: 0.0,
+            highest_ratio: None,
             consecutive_outage_errors: 0,
             failure: None,
         };
@@ -58,10 +61,12 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Waits until `row` may be sent, and counts it as running. Returns false if the batch has stopped.
-    pub(super) fn start(&self, row: usize) -> bool {
+    /// `input_cost` is what its requests cost without their responses.
+    pub(super) fn start(&self, row: usize, input_cost: f64) -> bool {
         let must_wait = |state: &mut State| {
             state.running > 0
-                && (self.may_exceed_cost(state) || row > state.output.written + MAX_WAITING_ROWS)
+                && (self.may_exceed_cost(state, input_cost)
+                    || row > state.output.written + MAX_WAITING_ROWS)
         };
         let mut state = self
             .row_ended
@@ -69,7 +74,7 @@ impl<'a> Scheduler<'a> {
             .unwrap_or_else(PoisonError::into_inner);
         if let Err(cancelled) = self.options.check_cancelled() {
             state.stop(&cancelled);
-        } else if self.may_exceed_cost(&state) {
+        } else if self.may_exceed_cost(&state, input_cost) {
             let message = format!(
                 "another row could exceed the limit of ${}",
                 self.max_cost.unwrap_or_default()
@@ -77,39 +82,43 @@ impl<'a> Scheduler<'a> {
             state.stop(&Diagnostic::error(Code::MaxCost, message));
         }
         let may_start = state.summary.stopped.is_none() && state.failure.is_none();
-        state.running += usize::from(may_start);
+        if may_start {
+            state.running += 1;
+            state.running_input_cost += input_cost;
+        }
         may_start
     }
 
     /// Returns whether the running rows and one more could exceed the limit. Until a row's cost is known, one runs at a time.
-    fn may_exceed_cost(&self, state: &State) -> bool {
-        let spent = state.summary.cost.unwrap_or_default();
-        self.max_cost.is_some_and(|limit| match state.highest_cost {
-            Some(cost) => spent + cost * (state.running + 1) as f64 > limit,
-            None => state.running > 0,
-        })
+    fn may_exceed_cost(&self, state: &State, input_cost: f64) -> bool {
+        let Some(limit) = self.max_cost else { return false };
+        let expected = (state.running_input_cost + input_cost) * state.highest_ratio.unwrap_or(1.0);
+        state.summary.cost.unwrap_or_default() + expected > limit
+            || (state.highest_ratio.is_none() && state.running > 0)
     }
 
-    /// Waits until the line of an earlier run's `row` can be kept in memory, and adds it to the output.
-    pub(super) fn keep(&self, row: usize, line: Vec<u8>, is_finished: bool) {
+    /// Adds a row that is not sent to the output: with the `line` of its earlier result, or else with no entry.
+    pub(super) fn keep(&self, row: usize, line: Option<Vec<u8>>) {
         let must_wait =
             |state: &mut State| state.running > 0 && row > state.output.written + MAX_WAITING_ROWS;
         let mut state = self
             .row_ended
             .wait_while(self.state(), must_wait)
             .unwrap_or_else(PoisonError::into_inner);
-        if is_finished {
+        if line.is_some() {
             state.summary.skip();
         }
-        self.write(&mut state, row, line);
+        self.write(&mut state, row, line.unwrap_or_default());
     }
 
-    /// Ends a row that [`Self::start`] let run. A cancelled row stays unsent, and keeps its `earlier_line`.
-    pub(super) fn finish(&self, entry: Entry, line: Vec<u8>, earlier_line: Vec<u8>) {
+    /// Ends a row that [`Self::start`] let run. A cancelled row stays unsent.
+    pub(super) fn finish(&self, entry: Entry, line: Vec<u8>, input_cost: f64) {
         let mut state = self.state();
         state.running -= 1;
-        if let Some(cost) = entry.cost.filter(|cost| *cost > 0.0) {
-            state.highest_cost = Some(cost.max(state.highest_cost.unwrap_or_default()));
+        state.running_input_cost -= input_cost;
+        if let Some(cost) = entry.cost.filter(|cost| *cost > 0.0 && input_cost > 0.0) {
+            state.highest_ratio =
+                Some((cost / input_cost).max(state.highest_ratio.unwrap_or_default()));
         }
         let has_error = |codes: &[Code]| {
             entry
@@ -127,7 +136,7 @@ impl<'a> Scheduler<'a> {
         let row = entry.row;
         if cancellation.is_some() {
             state.summary.add_usage(&entry);
-            self.write(&mut state, row, earlier_line);
+            self.write(&mut state, row, Vec::new());
         } else {
             state.summary.add(entry);
             self.write(&mut state, row, line);
@@ -143,6 +152,10 @@ impl<'a> Scheduler<'a> {
             let BatchSummary { rows, unsent, cost, .. } = state.summary;
             on_progress(Progress { of: "rows", done: rows - unsent, total: rows, cost });
         }
+    }
+
+    pub(super) fn has_stopped(&self) -> bool {
+        self.state().summary.stopped.is_some()
     }
 
     /// Stops the batch, because its rows cannot be read.

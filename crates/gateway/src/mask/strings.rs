@@ -4,7 +4,7 @@
 
 use cuecard_api::invalid_request;
 use cuecard_core::Diagnostic;
-use cuecard_guard::{map_escaped_strings, map_scalars};
+use cuecard_guard::{map_escaped_strings, map_scalars, quote_masked_numbers};
 
 use crate::json::{self, Fields, MAX_DEPTH};
 use crate::translate::carrier;
@@ -231,10 +231,10 @@ impl<E: FnMut(Visited<'_>) -> Option<String>> Visitor<'_, E> {
 
     /// Edits the strings of a tool's JSON `result` as they read when decoded. Returns `None` if there is no need to.
     fn escaped_strings(&mut self, result: &str, place: Place<'_>) -> Option<String> {
-        if place.author != Author::Tool {
+        if place.author != Author::Tool || !result.contains('\\') {
             return None;
         }
-        map_escaped_strings(result, |argument, text| {
+        map_escaped_strings(&quote_masked_numbers(result), |argument, text| {
             (self.edit)(Visited {
                 text,
                 author: place.author,

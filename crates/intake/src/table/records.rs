@@ -100,6 +100,17 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// Advances past the record that starts on `line`, and returns its text.
+    pub(crate) fn text_of_record_at(&mut self, line: usize) -> &'a str {
+        let mut record = Record::default();
+        loop {
+            let start = self.rest;
+            if !self.read(&mut record).unwrap_or(false) || record.line >= line {
+                return &start[..start.len() - self.rest.len()];
+            }
+        }
+    }
+
     /// Removes leading spaces and tabs from `text`. Tabs are kept if they are the separator.
     fn skip_padding(&self, text: &'a str) -> &'a str {
         let is_padding = |byte: &u8| *byte == b' ' || (*byte == b'\t' && self.separator != b'\t');

@@ -6,7 +6,13 @@ use cuecard_intake::{File, JsonSplit, RowBlocks};
 fn rows(source: &Source) -> Vec<String> {
     source
         .chunks()
-        .map(|chunk| format!("{:?} {:?} {}", chunk.line, chunk.fields, chunk.text))
+        .map(|chunk| match chunk.fields {
+            Some(mut fields) => {
+                fields.sort_keys();
+                format!("{:?} {fields:?}", chunk.line)
+            }
+            None => format!("{:?} {}", chunk.line, chunk.text),
+        })
         .collect()
 }
 
@@ -25,7 +31,12 @@ fn blocks_have_the_rows_and_line_numbers_of_the_whole_file() {
     let titled = format!("Tickets of May\r\n\r\nid;text\r\n{quoted}{}", "\r\n".repeat(200_000));
     let json =
         lines(|number| format!("{{\"id\": {number}, \"text\": \"{}\"}}\n\n", "word ".repeat(9)));
+    let swapped = format!(
+        "id,text\n1,first\ntext,id\n{}",
+        lines(|number| format!("{},{number}\n", "word ".repeat(9).trim()))
+    );
     for (name, bytes, encoding) in [
+        ("a.csv", swapped.as_bytes(), None),
         ("a.csv", titled.as_bytes(), None),
         ("a.csv", &*encoding_rs::GBK.encode(&titled).0, Some("gbk")),
         ("a.csv", ["\u{feff}", &titled].concat().as_bytes(), Some("gbk")),

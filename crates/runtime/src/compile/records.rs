@@ -92,6 +92,19 @@ impl Records {
         })
     }
 
+    /// Returns whether the item at `position` is JSON, or a row of a table with a column for any of `names`. A workbook
+    /// may also have other sheets, and notes.
+    pub fn may_have_any<'n>(
+        &self,
+        position: usize,
+        mut names: impl Iterator<Item = &'n str>,
+    ) -> bool {
+        match self.0.item(position) {
+            Item::Row(row) => names.any(|name| find_column(&row.table().columns, name).is_some()),
+            item => matches!(item, Item::Json(_)),
+        }
+    }
+
     /// Returns the row at `position`. Fails if it is not a valid row with named fields.
     pub fn get(&self, position: usize) -> Result<Record, Diagnostic> {
         let name = &self.0.name;

@@ -218,7 +218,9 @@ impl<'a> ModelCaller<'a> {
                         .await?;
                 }
                 SendOutcome::Answered(completion, mut checked) => {
+                    let tools = self.run.options.tools.as_ref();
                     if repairs_left > 0
+                        && tools.is_none_or(|tools| tools.check_cost(state).is_ok())
                         && let Some(violation) = checked.violation.take()
                     {
                         let response = MalformedResponse {
@@ -333,7 +335,6 @@ impl<'a> ModelCaller<'a> {
             || ChatRequest { model: request.model(), body: request.body(is_streamed), is_streamed };
         let mut filter = StreamFilter::new(&checker);
         let mut leak = None;
-        state.start_receiving();
         let mut listener = |event: ChatEvent| {
             if let ChatEvent::Text(delta) = &event {
                 state.receive(delta);
@@ -345,6 +346,7 @@ impl<'a> ModelCaller<'a> {
                     Err(error) => leak = Some(error),
                 },
                 (ChatEvent::Text(_), None) => {}
+                (ChatEvent::Sending, _) => state.start_receiving(),
                 (ChatEvent::Retry(failure, wait), _) => {
                     let message = format!("trying again in {:.1} s: {failure}", wait.as_secs_f64());
                     state.warn(Diagnostic::warning(Code::Retry, message), options);
@@ -415,10 +417,15 @@ impl<'a> ModelCaller<'a> {
         if let Some((output_type, output)) = options.output.as_ref().zip(checked.output.as_ref())
             && let Err(problem) = (output_type.validate)(output)
         {
-            // The check saw restored values, and may quote one.
+            // The check saw restored values, and may quote all or a part of one.
             let redactor = Redactor::new(runtime, prompt, &[]);
             redactor.inherit(checker.compiled);
-            checked.fail_format(redactor.text(&problem));
+            let written: String = completion.message.texts().collect();
+            checked.fail_format(without_restored_words(
+                &redactor.text(&problem),
+                &checked.text,
+                &written,
+            ));
         }
         Ok(checked)
     }
@@ -436,4 +443,18 @@ fn reject_multiple_candidates(compiled: &Compiled) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
+}
+
+/// Removes from `problem` each word that is in the `restored` response and not in what the model had `written`.
+fn without_restored_words(problem: &str, restored: &str, written: &str) -> String {
+    let is_separator = |c: char| !c.is_alphanumeric();
+    let hide = |part: &str| {
+        let word = part.trim_end_matches(is_separator);
+        if restored.contains(word) && !written.contains(word) {
+            part.replace(word, "…")
+        } else {
+            part.to_owned()
+        }
+    };
+    problem.split_inclusive(is_separator).map(hide).collect()
 }

@@ -1,7 +1,7 @@
 //! Runs the steps of a prompt chain, whose responses become inputs of the outer prompt.
 
-use super::reduce::SplitResults;
-use cuecard_compiler::{Inherited, Inputs, Step};
+use super::reduce::{Reader, SplitResults};
+use cuecard_compiler::{Inherited, Inputs, Prompt, Step};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
@@ -36,8 +36,10 @@ impl Run<'_> {
             let values = match duplicate {
                 Some((_, values)) => values.clone(),
                 None => {
-                    let step_inputs =
-                        self.inputs_for_step(step, &inputs, &splits, &mut inherited, state).await?;
+                    let reader = Reader::new(self, Some(step));
+                    let step_inputs = reader
+                        .fitting_inputs(inputs.clone(), &splits, &mut inherited, state)
+                        .await?;
                     self.step_values(step, step_inputs, &mut inherited, state).await?
                 }
             };
@@ -48,35 +50,9 @@ impl Run<'_> {
                 splits.push(SplitResults { step, values: picked });
             }
         }
-        // The caller's tools and output type are for the final request, not for a part of its input.
-        let options = Options { tools: None, output: None, ..self.options.clone() };
-        for split in &splits {
-            let run = Run { options: &options, ..self };
-            inputs =
-                Box::pin(run.reduce(split, inputs, Inputs::clone, &mut inherited, state)).await?;
-        }
+        let inputs =
+            Reader::new(self, None).fitting_inputs(inputs, &splits, &mut inherited, state).await?;
         Ok(Some((inputs, inherited)))
-    }
-
-    /// Returns the inputs of `step`, in which the results of earlier `splits` are reduced until they fit.
-    async fn inputs_for_step(
-        self,
-        step: &Step,
-        inputs: &Inputs,
-        splits: &[SplitResults<'_>],
-        inherited: &mut Inherited,
-        state: &mut RunState,
-    ) -> Result<Inputs, RunFailure> {
-        let options = self.step_options(step);
-        let run = Run { prompt: &step.prompt, options: &options, ..self };
-        let mut inputs = inputs.clone();
-        for split in splits.iter().filter(|split| step.reads(split.step)) {
-            let mut of_step = step.inherited_state(inherited, &self.runtime.settings().guard);
-            let reduction = run.reduce(split, inputs, |all| step.inputs(all), &mut of_step, state);
-            inputs = Box::pin(reduction).await.map_err(|failure| failure.of_step(step))?;
-            inherited.add_masks_of(&of_step);
-        }
-        Ok(step.inputs(&inputs))
     }
 
     /// Runs one step with its own `inputs`, and returns the JSON output or the text of each of its responses.
@@ -88,7 +64,7 @@ impl Run<'_> {
         state: &mut RunState,
     ) -> Result<Vec<Value>, RunFailure> {
         let replies = self
-            .run_step(step, inputs, inherited)
+            .run_step(step, &step.prompt, inputs, inherited)
             .await
             .map_err(|error| state.fail_step(step, *error))?;
         state.add_step_replies(step, replies, inherited)
@@ -122,14 +98,14 @@ impl Run<'_> {
         options
     }
 
-    /// Runs a step's prompt. The future is boxed because a step may have steps of its own.
-    fn run_step<'s>(
+    /// Runs `prompt` as `step`. The future is boxed because a step may have steps of its own.
+    pub(super) fn run_step<'s>(
         &'s self,
         step: &'s Step,
+        prompt: &'s Prompt,
         inputs: Inputs,
         outer: &Inherited,
     ) -> BoxFuture<'s, RunResult<Vec<Reply>>> {
-        let prompt = &*step.prompt;
         let inherited = step.inherited_state(outer, &self.runtime.settings().guard);
         let options = self.step_options(step);
         Box::pin(async move {

@@ -12,16 +12,6 @@ use super::state::RunFailure;
 use crate::json::check_schema;
 use crate::runtime::Run;
 
-/// The errors that a placeholder for a step's result can cause, and that the real result may not.
-const PLACEHOLDER_ERRORS: [Code; 6] = [
-    Code::TemplateUndefined,
-    Code::TemplateNull,
-    Code::TemplateError,
-    Code::InputType,
-    Code::MinPieces,
-    Code::EmptyRequest,
-];
-
 /// The size and cost of requests that have not been sent. It leaves out repairs, summaries, and the tokens that a step's
 /// result adds to later requests.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -64,7 +54,7 @@ impl Run<'_> {
     /// Estimates the requests of this run and of its chain. This reads files, and so may block.
     pub fn estimate(self) -> Result<Estimate, Error> {
         Run { snapshot: Some(&Arc::default()), ..self }
-            .estimate_chain(false)
+            .estimate_chain()
             .map_err(|failure| failure.error)
     }
 
@@ -72,13 +62,13 @@ impl Run<'_> {
     pub(super) fn check_chain(self) -> Result<(), RunFailure> {
         self.check_providers()?;
         // The run's own snapshot would hold the memory of these requests until it ends.
-        Run { snapshot: Some(&Arc::default()), ..self }.estimate_chain(false).map(drop)
+        Run { snapshot: Some(&Arc::default()), ..self }.estimate_chain().map(drop)
     }
 
     /// Fails if a prompt that has to run has no model whose provider is set up.
     fn check_providers(self) -> Result<(), RunFailure> {
         for step in self.prompt.pending_steps(self.inputs, &self.options.grants)? {
-            let inputs = step.inputs(&self.with_placeholders());
+            let inputs = step.inputs(&self.with_pending_results());
             let run = Run {
                 prompt: &step.prompt,
                 inputs: &inputs,
@@ -118,14 +108,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Returns the run's inputs, with a placeholder for the result of each step.
-    fn with_placeholders(self) -> Inputs {
+    /// Returns the run's inputs, in which the result of each step that they lack is marked as pending.
+    pub(super) fn with_pending_results(self) -> Inputs {
         let steps = self.prompt.steps().iter();
-        steps.fold(Inputs::new(), |inputs, step| step.set_placeholder(inputs)).merge(self.inputs)
+        steps.fold(Inputs::new(), |inputs, step| step.set_pending(inputs)).merge(self.inputs)
     }
 
-    /// `has_placeholders` says whether the inputs have any from an outer prompt.
-    fn estimate_chain(self, mut has_placeholders: bool) -> Result<Estimate, RunFailure> {
+    fn estimate_chain(self) -> Result<Estimate, RunFailure> {
         let steps = self.prompt.pending_steps(self.inputs, &self.options.grants)?;
         let mut inputs = self.inputs.clone();
         let mut total = Estimate::default();
@@ -142,22 +131,16 @@ impl Run<'_> {
                     inherited: Some(&inherited),
                     ..self
                 };
-                total += run
-                    .estimate_chain(has_placeholders)
-                    .map_err(|failure| failure.of_step(step))?;
+                total += run.estimate_chain().map_err(|failure| failure.of_step(step))?;
             }
-            inputs = step.set_placeholder(inputs);
-            has_placeholders = true;
+            inputs = step.set_pending(inputs);
         }
         check_schema(self.prompt, &self.runtime.cache)?;
         let run = Run { inputs: &inputs, ..self };
         match run.on_first_model(|id| run.estimate_own_requests(id)) {
             Ok(own) => total += own,
-            Err(error)
-                if has_placeholders
-                    && (self.prompt.has_conditions()
-                        || PLACEHOLDER_ERRORS.contains(&error.first().code)) =>
-            {
+            // A request may consist of nothing but the results of steps.
+            Err(error) if inputs.has_pending() && error.first().code == Code::EmptyRequest => {
                 total.requests += 1;
             }
             Err(error) => return Err(error.into()),

@@ -33,11 +33,15 @@ impl Toolbox {
 
     /// Fails if no further request may be sent after `steps` responses.
     fn check_limits(&self, steps: usize, state: &RunState) -> Result<(), Diagnostic> {
-        let cost: f64 = state.calls.iter().filter_map(|call| call.cost).sum();
         if steps >= self.max_steps {
             let message = format!("the model has not answered after {steps} steps");
             return Err(Diagnostic::error(Code::MaxSteps, message).hint("raise `max_steps`"));
         }
+        self.check_cost(state)
+    }
+
+    pub(super) fn check_cost(&self, state: &RunState) -> Result<(), Diagnostic> {
+        let cost: f64 = state.calls.iter().filter_map(|call| call.cost).sum();
         match self.max_cost {
             Some(limit) if cost >= limit => {
                 let message = format!("the run has cost ${cost:.4}, and its limit is ${limit}");
@@ -162,6 +166,11 @@ impl Run<'_> {
         let api = self.runtime.model(Some(self.prompt), self.options)?.api;
         Ok(self.prompt.forces_tool_call(api, &self.options.parameters).then(|| {
             let mut options = self.options.clone();
+            // The parameters for one API, such as `openai`, would override the shared one.
+            for of_api in options.parameters.values_mut().filter_map(|value| value.as_object_mut())
+            {
+                of_api.shift_remove("tool_choice");
+            }
             options.parameters.insert("tool_choice".to_owned(), "auto".into());
             options
         }))

@@ -1,7 +1,7 @@
 //! Reads the items of a history that come from Anthropic's SDK, or from OpenAI's Responses API.
 
-use cuecard_core::Role;
 use cuecard_core::conversation::{BlockKind, Message, Protocol};
+use cuecard_core::{Content, Role};
 use serde_json::{Value, json};
 
 use super::{from_chat_message, to_chat_message};
@@ -12,14 +12,17 @@ pub fn protocol_of(item: &Value) -> Protocol {
     let blocks = || item["content"].as_array().into_iter().flatten();
     let has_block =
         |types: &[&str]| blocks().any(|block| types.iter().any(|kind| block["type"] == *kind));
-    let is_item = |types: &[&str]| types.iter().any(|kind| item["type"] == *kind);
+    let is_responses_item =
+        item["type"].as_str().is_some_and(|kind| kind == "reasoning" || kind.contains("_call"))
+            && item.get("role").is_none();
     if item.get("stop_reason").is_some()
         || has_block(&["tool_use", "tool_result", "thinking", "redacted_thinking"])
         || blocks().any(|block| block["type"] == "image" && block["source"].is_object())
     {
         Protocol::Anthropic
-    } else if is_item(&["function_call", "function_call_output", "reasoning"])
+    } else if is_responses_item
         || has_block(&["input_text", "output_text"])
+        || (item["type"] == "message" && has_block(&["refusal"]))
     {
         Protocol::Responses
     } else {
@@ -48,9 +51,14 @@ pub fn decode_items(protocol: Protocol, items: &[Value]) -> Result<Vec<Message>,
                 "a history can hold only text, images, tool calls and their results".to_owned()
             );
         }
-        Ok(from_chat_message(to_chat_message(message)))
+        let mut converted = to_chat_message(message);
+        if converted.tool_calls.is_empty() {
+            converted.content.get_or_insert(Content::Text(String::new()));
+        }
+        Ok(from_chat_message(converted))
     };
-    request.messages.iter().map(convert).collect()
+    // Anthropic may end a turn without any content.
+    request.messages.iter().filter(|message| !message.blocks.is_empty()).map(convert).collect()
 }
 
 /// Removes the fields that an SDK object does not set. A tool call's `input` is data, and keeps its nulls.

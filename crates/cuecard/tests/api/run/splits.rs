@@ -108,8 +108,10 @@ fn results_that_overflow_their_reader_are_reduced_in_rounds_and_none_is_lost() {
 
 #[test]
 fn a_reduction_that_shortens_nothing_stops() {
-    let fixture =
-        Fixture::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply(&"word ".repeat(250))]);
+    let as_long = |_, request: &ReceivedRequest| {
+        WireFormat::OpenAi.reply(&format!("{} {}", items(request), "word ".repeat(250)))
+    };
+    let fixture = Fixture::with_server("openai", Mock::with_handler(as_long), "");
     assert!(
         error_text(&run_all(&fixture, &chain("Combine").build().unwrap(), 3))
             .contains("no shorter")
@@ -134,4 +136,48 @@ fn a_later_prompt_that_is_certain_to_fail_does_so_before_the_first_call() {
         "unknown-model"
     );
     assert_eq!(fixture.request_count(), 0);
+}
+
+#[test]
+fn only_what_is_certain_fails_before_the_first_call() {
+    let fixture = Fixture::new(WireFormat::OpenAi, [WireFormat::OpenAi.reply("short")]);
+    let branching =
+        chain(&format!("{{% if 'short' not in notes %}}{}{{% endif %}}", "word ".repeat(500)));
+    let with_number =
+        branching.input("count", InputType::Number).section(Section::text("count", "{{ count }}"));
+    let prompt = with_number.build().unwrap();
+    let run = |count: &str| {
+        block_on(fixture.engine.run(
+            &prompt,
+            &rows(2).set_unparsed("count", count),
+            &fixture.options,
+        ))
+    };
+    assert_eq!((error_code(&run("many")), fixture.request_count()), ("input-type", 0));
+    assert_eq!(run("2").unwrap().text, "short");
+}
+
+#[test]
+fn two_splits_keep_their_format_when_the_reader_has_another() {
+    let respond = |_, request: &ReceivedRequest| {
+        let note =
+            serde_json::json!({"note": format!("{} {}", items(request), "word ".repeat(40))});
+        WireFormat::OpenAi.reply(&note.to_string())
+    };
+    let noting = |task| {
+        prompt(&format!(
+            "{ONE_ROW_EACH}\nsafety: [{task}]\noutput_format: {{schema: {{note: string}}}}"
+        ))
+    };
+    let outer = PromptBuilder::new("outer")
+        .budget(500, 20)
+        .step("good", noting("Praise."))
+        .step("bad", noting("Criticize."))
+        .input("good", Input::from(InputType::Json).prompt("good"))
+        .input("bad", Input::from(InputType::Json).prompt("bad"))
+        .section(Section::text("task", "{% for part in good + bad %}{{ part.note }} {% endfor %}"));
+    let fixture = Fixture::with_server("openai", Mock::with_handler(respond), "");
+    let reply = run_all(&fixture, &outer.build().unwrap(), 12).unwrap().remove(0);
+    assert_eq!(reply.text.matches("item").count(), 24);
+    assert_eq!(super::warning_codes(&reply), ["results-reduced"; 2]);
 }
