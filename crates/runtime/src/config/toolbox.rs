@@ -32,6 +32,7 @@ pub enum Approval {
 /// The functions that a run lets the model call. Pass it as [`Options::tools`](super::Options::tools).
 #[derive(Clone)]
 #[must_use]
+#[cfg_attr(not(feature = "providers"), expect(dead_code, reason = "only a run reads the limits"))]
 pub struct Toolbox {
     pub(crate) functions: Vec<(Tool, Arc<Function>)>,
     pub(crate) max_steps: usize,
