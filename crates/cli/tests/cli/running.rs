@@ -176,7 +176,8 @@ fn ctrl_c_keeps_the_replies_that_were_paid_for_and_records_the_call() {
     let rows = format!("n\n{}", "7\n".repeat(100));
     let prompt = "model: gpt-4o\ninputs: {rows: files}\nsections: [{from: rows, overflow: split, max_tokens: 200}]";
     let dir = temp_dir_with([("p.yaml", prompt), ("r.csv", &rows)]);
-    let mut call = command(dir.path(), "run p.yaml --file rows=r.csv --json");
+    // With one request at a time, the arrival of the second shows that the first response was read.
+    let mut call = command(dir.path(), "run p.yaml --file rows=r.csv --json --concurrency 1");
     let child =
         call.env("OPENAI_BASE_URL", server.url()).env("OPENAI_API_KEY", KEY).spawn().unwrap();
     while server.requests().len() < 2 {
