@@ -58,14 +58,6 @@ impl BatchOptions {
             ..self.run.clone()
         }
     }
-
-    fn dir<'a>(&'a self, file: &'a Attachment) -> &'a Path {
-        match (&self.dir, &file.origin) {
-            (Some(dir), _) => dir,
-            (None, Origin::Path(path)) => disk::parent_dir(path),
-            (None, Origin::Bytes(_)) => Path::new(""),
-        }
-    }
 }
 
 impl Evaluator {
@@ -77,13 +69,8 @@ impl Evaluator {
         output: Option<&Path>,
         options: &BatchOptions,
     ) -> Result<BatchSummary> {
-        let rows = Rows {
-            runtime: self.runtime(),
-            prompt,
-            file,
-            dir: options.dir(file),
-            options: &options.for_row(),
-        };
+        let row_options = options.for_row();
+        let rows = Rows::new(self.runtime(), prompt, file, options.dir.as_deref(), &row_options);
         let survey = rows.survey()?;
         let mut summary = BatchSummary::new(&survey);
         let mut earlier = output.map(|path| open_earlier(rows, path, survey)).transpose()?;
@@ -115,13 +102,8 @@ impl Evaluator {
     ) -> Result<BatchSummary> {
         let throttle =
             Throttle::new(options.concurrency(), options.rate_limit).map_err(invalid_batch)?;
-        let rows = Rows {
-            runtime: self.runtime(),
-            prompt,
-            file,
-            dir: options.dir(file),
-            options: &options.for_row(),
-        };
+        let row_options = options.for_row();
+        let rows = Rows::new(self.runtime(), prompt, file, options.dir.as_deref(), &row_options);
         check_models(rows, options.max_cost)?;
         let survey = rows.survey()?;
         let summary = BatchSummary::new(&survey);

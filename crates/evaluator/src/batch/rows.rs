@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cuecard_compiler::{Attachment, Environment as _, Inputs, Origin, exact_json};
 use cuecard_core::{Code, Diagnostic, Digest, Error, find_column, format_list};
-use cuecard_runtime::{BoundPrompt, Options, Record, Records, Result, Runtime};
+use cuecard_runtime::{BoundPrompt, Options, Record, Records, Result, Runtime, disk};
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
@@ -21,7 +21,7 @@ pub(super) struct Rows<'a> {
     pub(super) prompt: &'a BoundPrompt,
     pub(super) file: &'a Attachment,
     /// The directory that paths in the rows are relative to.
-    pub(super) dir: &'a Path,
+    dir: &'a Path,
     pub(super) options: &'a Options,
 }
 
@@ -57,6 +57,21 @@ fn fields_of(record: &mut Record) -> Map<String, Value> {
 }
 
 impl<'a> Rows<'a> {
+    /// Without a `dir`, paths in the rows are relative to the directory of `file`.
+    pub(super) fn new(
+        runtime: &'a Runtime,
+        prompt: &'a BoundPrompt,
+        file: &'a Attachment,
+        dir: Option<&'a Path>,
+        options: &'a Options,
+    ) -> Self {
+        let dir = dir.unwrap_or_else(|| match &file.origin {
+            Origin::Path(path) => disk::parent_dir(path),
+            Origin::Bytes(_) => Path::new(""),
+        });
+        Self { runtime, prompt, file, dir, options }
+    }
+
     /// Reads the whole file once, so that a fault in it, or a missing column, is found before anything is paid for.
     pub(super) fn survey(self) -> Result<Survey> {
         let mut survey = Survey::default();

@@ -60,18 +60,23 @@ impl<'a> Scheduler<'a> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Waits for running rows to end, for as long as `row` is too far ahead of the output or `is_held_back` is true.
+    fn wait_for_turn(
+        &self,
+        row: usize,
+        is_held_back: impl Fn(&State) -> bool,
+    ) -> MutexGuard<'_, State> {
+        let must_wait = |state: &mut State| {
+            state.running > 0
+                && (is_held_back(state) || row > state.output.written + MAX_WAITING_ROWS)
+        };
+        self.row_ended.wait_while(self.state(), must_wait).unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Waits until `row` may be sent, and counts it as running. Returns false if the batch has stopped.
     /// `input_cost` is what its requests cost without their responses.
     pub(super) fn start(&self, row: usize, input_cost: f64) -> bool {
-        let must_wait = |state: &mut State| {
-            state.running > 0
-                && (self.may_exceed_cost(state, input_cost)
-                    || row > state.output.written + MAX_WAITING_ROWS)
-        };
-        let mut state = self
-            .row_ended
-            .wait_while(self.state(), must_wait)
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.wait_for_turn(row, |state| self.may_exceed_cost(state, input_cost));
         if let Err(cancelled) = self.options.check_cancelled() {
             state.stop(&cancelled);
         } else if self.may_exceed_cost(&state, input_cost) {
@@ -99,12 +104,7 @@ impl<'a> Scheduler<'a> {
 
     /// Adds a row that is not sent to the output: with the `line` of its earlier result, or else with no entry.
     pub(super) fn keep(&self, row: usize, line: Option<Vec<u8>>) {
-        let must_wait =
-            |state: &mut State| state.running > 0 && row > state.output.written + MAX_WAITING_ROWS;
-        let mut state = self
-            .row_ended
-            .wait_while(self.state(), must_wait)
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.wait_for_turn(row, |_| false);
         if line.is_some() {
             state.summary.skip();
         }
