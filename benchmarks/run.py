@@ -34,11 +34,11 @@ def run_in(environment: str, suite: str) -> None:
     subprocess.run([WORK_DIR / environment / "bin/python", "-c", code], check=True)
 
 
-def selecting() -> None:
+def run_on_public_data(environment: str, suite: str) -> None:
     if "CUECARD_TEST_DATA" in os.environ:
-        run_in("headroom", "selecting")
+        run_in(environment, suite)
     else:
-        print("`selecting` is skipped, because CUECARD_TEST_DATA is not set.", file=sys.stderr)
+        print(f"`{suite}` is skipped, because CUECARD_TEST_DATA is not set.", file=sys.stderr)
 
 
 DEFAULT_SUITES = {
@@ -48,7 +48,8 @@ DEFAULT_SUITES = {
     "counting": counting.main,
     "reading": reading.main,
     "retrieval": retrieval.main,
-    "selecting": selecting,
+    "pdf_tables": lambda: run_on_public_data("venv", "pdf_tables"),
+    "selecting": lambda: run_on_public_data("headroom", "selecting"),
     "embedding": lambda: run_in("torch", "embedding"),
     "guarding": guarding.main,
     "running": running.main,

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import docx
 import openpyxl
@@ -113,6 +114,12 @@ def word_counts(text: str) -> Counter[str]:
     return Counter(re.findall(r"[A-Za-z0-9]+|[\u3040-\u9fff]", text))
 
 
+def printed_text(chunk: dict[str, Any]) -> str:
+    """Returns the text of a chunk, and of the header above it if it starts a table."""
+    header = [cell for row in chunk.get("header_rows", []) for cell in row]
+    return "\n".join([*header, *chunk.get("fields", {"": chunk["text"]}).values()])
+
+
 def main() -> None:
     print_header("File", "cuecard", "Peer", "Peer's time", "Ratio")
     for name, path in PDFS.items():
@@ -142,8 +149,6 @@ def main() -> None:
     print_header("PDF", "Share of pdfium's words that cuecard has")
     for name, path in PDFS.items():
         output = subprocess.check_output([RELEASE_DIR / "cuecard", "inspect", "--json", path])
-        cuecard_words = word_counts(
-            "\n".join(chunk["text"] for chunk in json.loads(output)["chunks"])
-        )
+        cuecard_words = word_counts("\n".join(map(printed_text, json.loads(output)["chunks"])))
         pdfium_words = word_counts(pdfium(path.read_bytes()))
         print_row(name, f"{(cuecard_words & pdfium_words).total() / pdfium_words.total():.1%}")

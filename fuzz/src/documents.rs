@@ -12,7 +12,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use crate::{ENGINE, read_repo_file};
 
 /// A file name and a seed for each text format.
-const TEXTS: [(&str, &str); 5] = [
+const TEXTS: [(&str, &str); 9] = [
     ("a.csv", "Orders\n\nid;\"note\";amount\n1;\"a \"\"b\"\"\nc\";9,90\n"),
     ("a.json", r#"{"items": [{"id": 1.50, "名": "\u4e2d"}, [null, true]], "a.b": {}}"#),
     ("a.jsonl", "{\"id\": 1}\n\n{\"id\": 2}\n"),
@@ -24,10 +24,23 @@ const TEXTS: [(&str, &str); 5] = [
         "a.html",
         "<title>T</title><h1>A</h1><ol start=3><li>b<pre> c</pre></ol><table><tr><th colspan=2>d<tr><td rowspan=2>e<td>f<tr><td><table><td>g</table></table>",
     ),
+    ("a.xml", "<?xml version='1.0' encoding='gbk'?><a>b</a>"),
+    (
+        "a.eml",
+        "From: =?utf-8?Q?A?= <a@example.com>\nSubject: B\nContent-Type: multipart/mixed; boundary=x\n\n--x\n\nc\nFrom: d\nSent: e\n\
+         --x\nContent-Type: text/html; charset=gbk\n\n<meta charset=big5><blockquote>f</blockquote>\n\
+         --x\nContent-Type: text/csv; name=g.csv\nContent-Transfer-Encoding: base64\n\naWQsZmVlCjcsOTAK\n\
+         --x\nContent-Type: message/rfc822\n\nSubject: H\n\ni\n--x--\n",
+    ),
+    (
+        "a.ipynb",
+        r##"{"cells": [{"cell_type": "markdown", "source": ["# A\n", "b"]}, {"cell_type": "code", "source": "c", "outputs": [{"text": "d"}, {"ename": "E"}, {"data": {"text/html": "<p>f"}}]}]}"##,
+    ),
+    ("a.md", "| a | b |\n|-|-|\n| 1 \\| 2 | **3** |\n> | c |\n> |-|\n> | d | e |\n# F"),
 ];
 
 /// The ZIP entries to fuzz, each with the fixture that contains it.
-const PARTS: [(&str, &str); 9] = [
+const PARTS: [(&str, &str); 13] = [
     ("report.docx", "word/document.xml"),
     ("report.docx", "word/numbering.xml"),
     ("report.docx", "word/styles.xml"),
@@ -37,6 +50,10 @@ const PARTS: [(&str, &str); 9] = [
     ("book.xlsx", "xl/styles.xml"),
     ("book.xlsx", "xl/sharedStrings.xml"),
     ("book.ods", "content.xml"),
+    ("report.odt", "content.xml"),
+    ("report.odt", "styles.xml"),
+    ("book.epub", "EPUB/package.opf"),
+    ("book.epub", "EPUB/one.xhtml"),
 ];
 
 /// A valid ZIP file with one entry taken out.
@@ -83,7 +100,7 @@ fn package_with_part(index: usize, content: &[u8]) -> io::Result<Attachment> {
     Ok(Attachment::bytes(name, package.finish()?.into_inner()))
 }
 
-/// Checks that no parser panics and that every chunk has a unique locator.
+/// Reads `input` as the format that its first byte selects.
 pub(crate) fn run(input: &[u8]) {
     let Some((&choice, content)) = input.split_first() else { return };
     let choice = usize::from(choice) % (TEXTS.len() + PARTS.len());
@@ -91,7 +108,12 @@ pub(crate) fn run(input: &[u8]) {
         None => Attachment::bytes(TEXTS[choice].0, content),
         Some(index) => package_with_part(index, content).expect("writing to memory cannot fail"),
     };
-    match ENGINE.inspect(&attachment, &Options::default()) {
+    check(&attachment);
+}
+
+/// Checks that no parser panics on `attachment`, and that every chunk has a unique locator.
+pub(crate) fn check(attachment: &Attachment) {
+    match ENGINE.inspect(attachment, &Options::default()) {
         Err(error) => {
             // The engine catches a parser's panic, and reports it with this message.
             assert!(!error.first().message.contains("its parser failed"), "{error}");

@@ -3,6 +3,7 @@
 //! is not a violation.
 
 mod documents;
+mod pdf_layout;
 mod prompts;
 mod streams;
 
@@ -24,10 +25,11 @@ pub struct Target {
 }
 
 /// All the fuzz targets.
-pub const TARGETS: [Target; 5] = [
+pub const TARGETS: [Target; 6] = [
     Target { name: "prompt", run: prompts::prompt, seeds: prompts::prompt_seeds },
     Target { name: "suite", run: prompts::suite, seeds: prompts::suite_seeds },
     Target { name: "documents", run: documents::run, seeds: documents::seeds },
+    Target { name: "pdf-layout", run: pdf_layout::run, seeds: pdf_layout::seeds },
     Target { name: "streams", run: streams::run, seeds: streams::seeds },
     Target { name: "guard", run: guard, seeds: guard_seeds },
 ];

@@ -80,7 +80,7 @@ impl<'a> Item<'a> {
             Self::Passage(passage) | Self::Json(passage) => passage.locator.clone(),
             Self::Row(row) => row.locator(),
             Self::Excerpt(excerpt) => excerpt.locator.clone(),
-            Self::Image(_) => Locator::Image,
+            Self::Image(image) => image.locator.clone(),
         }
     }
 
@@ -112,6 +112,7 @@ impl<'a> Item<'a> {
             headings: self.headings(),
             text: self.text(),
             fields: None,
+            header_rows: &[],
             width: None,
             height: None,
         };
@@ -121,6 +122,9 @@ impl<'a> Item<'a> {
                 let cells = row.shown().map(Value::from);
                 chunk.fields = Some(row.table().columns.iter().cloned().zip(cells).collect());
                 chunk.line = (row.line > 0).then_some(row.line);
+                if row.is_first() {
+                    chunk.header_rows = &row.table().header_rows;
+                }
             }
             Self::Excerpt(excerpt) => chunk.fields = Some(excerpt.fields.clone()),
             Self::Image(image) => {
@@ -151,6 +155,9 @@ pub struct Chunk<'a> {
     /// A row's cells by column.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<Map<String, Value>>,
+    /// The rows of a table's header as they are printed, on its first chunk.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub header_rows: &'a [Vec<String>],
     /// An image's width, after applying the EXIF orientation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<u32>,

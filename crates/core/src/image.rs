@@ -6,15 +6,30 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// An encoded image, as supplied.
+use crate::Locator;
+
+/// An encoded image as supplied, or a page of a PDF that is sent as one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Image {
+    /// The position in the source.
+    pub locator: Locator,
     /// The width in pixels, after applying the EXIF orientation.
     pub width: u32,
     /// The height in pixels, after applying the EXIF orientation.
     pub height: u32,
     /// The encoded file.
     pub bytes: Arc<[u8]>,
+    /// The page to render, if the file is a PDF.
+    pub page: Option<PdfPage>,
+}
+
+/// A page of a PDF that is sent as an image.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PdfPage {
+    /// The zero-based index of the page.
+    pub index: usize,
+    /// The number of pixels in the largest image on the page, which rendering has to decode.
+    pub embedded_pixels: u64,
 }
 
 /// An image that is ready to send: upright, resized as requested, and stripped of metadata.
@@ -56,6 +71,8 @@ pub enum Change {
     },
     /// The image was recompressed to stay within providers' size limits.
     Recompressed,
+    /// The image was rendered from a page of a PDF whose text cannot be read.
+    Rendered,
 }
 
 impl fmt::Display for Change {
@@ -69,6 +86,7 @@ impl fmt::Display for Change {
             Self::FirstFrame => f.write_str("first frame only"),
             Self::Converted { to } => write!(f, "converted to {to}"),
             Self::Recompressed => f.write_str("compressed again"),
+            Self::Rendered => f.write_str("rendered from the page"),
         }
     }
 }

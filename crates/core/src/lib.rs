@@ -50,7 +50,7 @@ pub use diagnostic::{Audience, Diagnostic, Severity, SourceLocation};
 pub use digest::Digest;
 pub use error::Error;
 pub use format::{format_cost, format_count, format_list, truncate_text};
-pub use image::{Change, Image, ImageUrl, PreparedImage};
+pub use image::{Change, Image, ImageUrl, PdfPage, PreparedImage};
 pub use json::json_string_length;
 pub use limits::Limits;
 pub use locator::Locator;

@@ -24,6 +24,14 @@ pub enum Locator {
     Page(usize),
     /// A slide: `slide:3`.
     Slide(usize),
+    /// A file of an e-book, in reading order: `chapter:4`.
+    Chapter(usize),
+    /// A cell of a notebook: `cell:7`.
+    Cell(usize),
+    /// A file that is attached to an e-mail: `attachment:2`.
+    Attachment(usize),
+    /// The headers of an e-mail: `headers`.
+    Headers,
     /// The paragraph of a document that a chunk starts with: `paragraph:40`.
     Paragraph(usize),
     /// A table of a document or a sheet: `table:2`.
@@ -71,6 +79,7 @@ impl Locator {
             (Self::Row(_), Self::Row(last))
             | (Self::Turn(_), Self::Turn(last))
             | (Self::Page(_), Self::Page(last))
+            | (Self::Cell(_), Self::Cell(last))
             | (Self::Slide(_), Self::Slide(last)) => format!("{self}-{last}"),
             (Self::Within(first), Self::Within(last))
                 if first[0] == last[0] && matches!(first[1], Self::Row(_)) =>
@@ -93,6 +102,10 @@ impl fmt::Display for Locator {
             Self::Turn(turn) => write!(f, "turn:{turn}"),
             Self::Page(page) => write!(f, "page:{page}"),
             Self::Slide(slide) => write!(f, "slide:{slide}"),
+            Self::Chapter(chapter) => write!(f, "chapter:{chapter}"),
+            Self::Cell(cell) => write!(f, "cell:{cell}"),
+            Self::Attachment(attachment) => write!(f, "attachment:{attachment}"),
+            Self::Headers => f.write_str("headers"),
             Self::Paragraph(paragraph) => write!(f, "paragraph:{paragraph}"),
             Self::Table(table) => write!(f, "table:{table}"),
             Self::Sheet(name) => write!(f, "sheet:{name}"),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Chunk, Diagnostic, Excerpt, Image, Item, Passage, Table};
+use crate::{Chunk, Diagnostic, Excerpt, Image, Item, Locator, Passage, Table};
 
 /// A parsed file, or the excerpts that a retriever found in one file.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,10 +25,6 @@ pub struct Source {
 /// A sequence of chunks of one kind. A CSV file is a single block. A report has one block for each
 /// table and one for each stretch of prose between tables.
 #[derive(Debug, Clone, PartialEq)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a source has few blocks, so their size does not matter"
-)]
 pub enum SourceBlock {
     /// Prose or code.
     Passages(Vec<Passage>),
@@ -116,7 +112,15 @@ impl Source {
 
     /// Returns the image, if the source is a single image.
     pub fn image(&self) -> Option<&Image> {
-        if let [SourceBlock::Image(image)] = &self.blocks[..] { Some(image) } else { None }
+        self.images().next().filter(|image| image.locator == Locator::Image)
+    }
+
+    /// Returns the images in order, including the scanned pages of a document.
+    pub fn images(&self) -> impl Iterator<Item = &Image> {
+        self.blocks.iter().filter_map(|block| match block {
+            SourceBlock::Image(image) => Some(image),
+            _ => None,
+        })
     }
 
     /// Returns the position in [`Self::blocks`] of the block that contains the chunk at `index`.
@@ -152,9 +156,13 @@ impl Source {
             }
             SourceBlock::Table(table) => table.memory_bytes(),
             SourceBlock::Excerpts(excerpts) => excerpts.iter().map(|chunk| chunk.text.len()).sum(),
-            SourceBlock::Image(image) => image.bytes.len(),
+            SourceBlock::Image(_) => 0,
         };
+        // The pages of a PDF share its bytes.
+        let mut files: Vec<&Arc<[u8]>> = self.images().map(|image| &image.bytes).collect();
+        files.dedup_by(|a, b| Arc::ptr_eq(a, b));
         size_of::<Self>()
+            + files.iter().map(|bytes| bytes.len()).sum::<usize>()
             + size_of_val(&self.blocks[..])
             + self.blocks.iter().map(block_bytes).sum::<usize>()
     }

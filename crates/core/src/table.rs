@@ -17,10 +17,19 @@ pub const OMISSION_MARKER: &str = "[…]";
 pub struct Table {
     /// The position in the source, or `None` if the table is the whole file.
     pub locator: Option<Locator>,
+    /// For each later page that the table continues on, the index of its first row there and the
+    /// position of that part.
+    pub continuations: Vec<(usize, Locator)>,
+    /// Whether more rows seem to follow in text that could not be read as part of the table.
+    pub is_incomplete: bool,
     /// The enclosing headings, outermost first.
     pub headings: Vec<Arc<str>>,
     /// The rows above the header, each as a list of its non-empty cells.
     pub title: Vec<Vec<String>>,
+    /// The rows of the header as they are printed, each with one text per column. A merged cell is
+    /// repeated in every column and row that it spans. Outside a PDF, this is empty unless the header
+    /// has several rows.
+    pub header_rows: Vec<Vec<String>>,
     /// The names of the columns in file order, each unique.
     pub columns: Vec<String>,
     /// Whether the file separates cells with semicolons, which suggests that a comma may be a decimal separator.
@@ -57,6 +66,8 @@ pub enum RowKind {
     TooManyCells,
     /// Data with text in a last column that has no name, and that other rows leave blank.
     UnnamedCell,
+    /// Data in a PDF whose position does not show which column it is in.
+    Unaligned,
 }
 
 impl RowKind {
@@ -75,6 +86,7 @@ impl RowKind {
                 Some("the row has more cells than the header")
             }
             Self::UnnamedCell => Some("the row has text after the last named column"),
+            Self::Unaligned => Some("the row's text does not line up with the columns"),
         }
     }
 }
@@ -210,7 +222,7 @@ impl Table {
 
     /// Returns the approximate heap memory usage in bytes.
     pub(crate) fn memory_bytes(&self) -> usize {
-        let names = self.columns.iter().chain(self.title.iter().flatten());
+        let names = self.columns.iter().chain(self.title.iter().chain(&self.header_rows).flatten());
         self.text.capacity()
             + self.cell_ends.capacity() * size_of::<u32>()
             + self.rows.capacity() * size_of::<RowEntry>()
@@ -250,14 +262,30 @@ impl<'a> Row<'a> {
 
     /// Returns the position in the source.
     pub fn locator(self) -> Locator {
-        let mut locator = Locator::Row(self.index + 1);
-        if let Some(table_locator) = &self.table.locator {
+        let (first_row, table_locator) = self.page_part();
+        let mut locator = Locator::Row(self.index - first_row + 1);
+        if let Some(table_locator) = table_locator {
             locator = table_locator.clone().join(locator);
         }
         if let Some(part) = self.part {
             locator = locator.join(Locator::Part(part.number));
         }
         locator
+    }
+
+    /// Returns the index of the table's first row on this row's page, and the table's position there.
+    fn page_part(self) -> (usize, Option<&'a Locator>) {
+        let continuations = &self.table.continuations;
+        let started = continuations.partition_point(|(first_row, _)| *first_row <= self.index);
+        match continuations[..started].last() {
+            Some((first_row, locator)) => (*first_row, Some(locator)),
+            None => (0, self.table.locator.as_ref()),
+        }
+    }
+
+    /// Returns whether this is the table's first chunk on its page.
+    pub(crate) fn is_first(self) -> bool {
+        self.page_part().0 == self.index && !self.is_continued()
     }
 
     /// Returns whether this is one part of a split row.

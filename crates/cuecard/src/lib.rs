@@ -38,7 +38,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `pdf`, `office`, `html`, `images` | Reading those file formats. Without one, such a file gives `unsupported-media` |
+//! | `pdf`, `office`, `html`, `images`, `email`, `epub` | Reading those file formats. Without one, such a file gives `unsupported-media` |
+//! | `pdf-images` | Sending the scanned pages of a PDF as images |
 //! | `hf-tokenizers` | Exact token counts for open-weight models |
 //! | `local-embeddings` | Embedding models that run in this process. It is not a default feature |
 //! | `providers` | Calling models with [`Engine::run`], remote embeddings, and downloading tokenizers |

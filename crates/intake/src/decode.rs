@@ -6,12 +6,15 @@ use cuecard_core::{Code, Diagnostic};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::File;
+use crate::media::claimed_type;
 
-/// Decodes `file` with the encoding of its byte order mark, or else its declared encoding, or else
-/// UTF-8.
+/// Decodes `file` with the encoding of its byte order mark, or else the one that the caller gives,
+/// or else the one that an HTML or XML file declares, or else UTF-8.
 pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
-    let label = file.encoding.or_else(|| file.media_type.and_then(charset));
-    let declared = label.map_or(Ok(UTF_8), by_label)?;
+    let declared = match file.encoding.or_else(|| file.media_type.and_then(charset)) {
+        Some(label) => by_label(label)?,
+        None => declared_in_markup(file).unwrap_or(UTF_8),
+    };
     let (encoding, bom_length) = Encoding::for_bom(file.bytes).unwrap_or((declared, 0));
     let bytes = &file.bytes[bom_length..];
     let encoding_error = |what: String| {
@@ -36,8 +39,29 @@ pub fn decode<'a>(file: &File<'a>) -> Result<Cow<'a, str>, Diagnostic> {
     }
 }
 
+/// Returns the encoding that an HTML or XML file names in its own text.
+fn declared_in_markup(file: &File<'_>) -> Option<&'static Encoding> {
+    let label = match &*claimed_type(file) {
+        #[cfg(feature = "html")]
+        "text/html" => {
+            crate::html::declared_encoding(file.bytes).or_else(|| xml_encoding(file.bytes))
+        }
+        other if other.ends_with("xml") => xml_encoding(file.bytes),
+        _ => None,
+    };
+    // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    Some(Encoding::for_label_no_replacement(label?.as_bytes())?.output_encoding())
+}
+
+/// Returns the `encoding` of the XML declaration that `bytes` start with.
+fn xml_encoding(bytes: &[u8]) -> Option<String> {
+    let rest = bytes.trim_ascii_start().strip_prefix(b"<?xml")?;
+    let declaration = str::from_utf8(&rest[..memchr::memchr(b'>', rest)?]).ok()?;
+    declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1).map(str::to_owned)
+}
+
 /// Returns the `charset` parameter of `media_type`.
-fn charset(media_type: &str) -> Option<&str> {
+pub(crate) fn charset(media_type: &str) -> Option<&str> {
     let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
     let (_, charset) = parameters.find(|(key, _)| key.trim().eq_ignore_ascii_case("charset"))?;
     Some(charset.trim().trim_matches('"'))

@@ -1,37 +1,72 @@
-//! Writes inline content (superscripts, strikethrough, images and formulas) as plain text, in the
-//! same way for every format.
+//! Writes inline content (superscripts, subscripts, strikethrough, images and formulas) as plain
+//! text, in the same way for every format.
+
+use std::cmp::Ordering;
 
 /// Returns whether `c` belongs to a script that has no spaces between words. Korean uses spaces.
 pub(crate) fn is_unspaced_script(c: char) -> bool {
     cuecard_core::is_unspaced(c) && !('\u{ac00}'..='\u{d7af}').contains(&c)
 }
 
-/// The start and end markers for superscript and strikethrough text, which [`finish_markup`]
+/// The start and end markers for raised, lowered and struck-out text, which [`finish_markup`]
 /// replaces. They are Unicode noncharacters, which are reserved for internal use.
 const SUPERSCRIPT: [char; 2] = ['\u{fdd0}', '\u{fdd1}'];
 const STRIKETHROUGH: [char; 2] = ['\u{fdd2}', '\u{fdd3}'];
+const SUBSCRIPT: [char; 2] = ['\u{fdd4}', '\u{fdd5}'];
+
+/// The vertical position of a run of text.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Baseline {
+    #[default]
+    Normal,
+    Superscript,
+    Subscript,
+}
+
+impl Baseline {
+    /// Parses the name that Word, Excel or CSS uses for a position.
+    pub(crate) fn named(name: &str) -> Self {
+        match name {
+            "superscript" | "super" => Self::Superscript,
+            "subscript" | "sub" => Self::Subscript,
+            _ => Self::Normal,
+        }
+    }
+
+    /// Returns the position of text that is raised by `shift`, in any unit.
+    pub(crate) fn raised_by(shift: f32) -> Self {
+        match shift.partial_cmp(&0.0) {
+            Some(Ordering::Greater) => Self::Superscript,
+            Some(Ordering::Less) => Self::Subscript,
+            _ => Self::Normal,
+        }
+    }
+}
 
 /// The formatting of a run of text, limited to the properties that change its meaning.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TextStyle {
-    pub(crate) is_superscript: bool,
+    pub(crate) baseline: Baseline,
     pub(crate) is_struck: bool,
 }
 
 impl TextStyle {
+    pub(crate) const STRUCK: Self = Self { baseline: Baseline::Normal, is_struck: true };
+
     /// Calls `write` to append a run to `paragraph`, and surrounds the run with this style's
     /// markers.
     pub(crate) fn push(self, paragraph: &mut String, write: impl FnOnce(&mut String)) {
         if self.is_struck {
             paragraph.push(STRIKETHROUGH[0]);
         }
-        if self.is_superscript {
-            paragraph.push(SUPERSCRIPT[0]);
-        }
+        let markers = match self.baseline {
+            Baseline::Normal => None,
+            Baseline::Superscript => Some(SUPERSCRIPT),
+            Baseline::Subscript => Some(SUBSCRIPT),
+        };
+        paragraph.extend(markers.map(|[start, _]| start));
         write(paragraph);
-        if self.is_superscript {
-            paragraph.push(SUPERSCRIPT[1]);
-        }
+        paragraph.extend(markers.map(|[_, end]| end));
         if self.is_struck {
             paragraph.push(STRIKETHROUGH[1]);
         }
@@ -45,7 +80,7 @@ pub(crate) fn struck(text: &str) -> String {
 
 /// Removes any style markers from the end of `paragraph`.
 pub(crate) fn trim_end_markers(paragraph: &str) -> &str {
-    paragraph.trim_end_matches([SUPERSCRIPT[1], STRIKETHROUGH[1]])
+    paragraph.trim_end_matches([SUPERSCRIPT[1], SUBSCRIPT[1], STRIKETHROUGH[1]])
 }
 
 /// Replaces the style markers in `paragraph` with plain-text markup.
@@ -53,19 +88,56 @@ pub(crate) fn trim_end_markers(paragraph: &str) -> &str {
 /// Adjacent runs with the same style are merged first, because an editor may split a run anywhere,
 /// even inside an exponent.
 pub(crate) fn finish_markup(paragraph: String) -> String {
-    if !paragraph.contains(SUPERSCRIPT[0]) && !paragraph.contains(STRIKETHROUGH[0]) {
+    // In UTF-8, every marker starts with these two bytes.
+    if memchr::memmem::find(paragraph.as_bytes(), b"\xEF\xB7").is_none() {
         return paragraph;
     }
     let boundary = |[start, end]: [char; 2], gap: &str| format!("{end}{gap}{start}");
     let joined = paragraph
         .replace(&boundary(STRIKETHROUGH, ""), "")
         .replace(&boundary(STRIKETHROUGH, " "), " ")
-        .replace(&boundary(SUPERSCRIPT, ""), "");
-    let mut text = String::new();
-    for (index, part) in joined.replace(STRIKETHROUGH, "~~").split(SUPERSCRIPT).enumerate() {
-        if index % 2 == 1 { push_superscript(&mut text, part) } else { text += part }
+        .replace(&boundary(SUPERSCRIPT, ""), "")
+        .replace(&boundary(SUBSCRIPT, ""), "")
+        .replace(STRIKETHROUGH, "~~");
+    let raised = replace_marked(&joined, SUPERSCRIPT, push_superscript);
+    replace_marked(&raised, SUBSCRIPT, push_subscript)
+}
+
+/// Copies `text`, and calls `push` to write each run between a pair of `markers`.
+fn replace_marked(text: &str, markers: [char; 2], push: fn(&mut String, &str)) -> String {
+    let mut replaced = String::new();
+    let mut follows_digit = false;
+    let mut parts = text.split(markers).enumerate().peekable();
+    while let Some((index, part)) = parts.next() {
+        if index % 2 == 1 {
+            // A footnote mark before a number would look like a group of its digits.
+            let precedes_number =
+                parts.peek().is_some_and(|(_, next)| next.starts_with(char::is_numeric));
+            if precedes_number
+                && part.ends_with(char::is_numeric)
+                && !replaced.ends_with(char::is_alphanumeric)
+            {
+                replaced.push('^');
+            }
+            push(&mut replaced, part);
+            follows_digit = part.ends_with(char::is_numeric);
+            continue;
+        }
+        // The digits of a footnote mark or an index must not join the number after them.
+        if follows_digit && part.starts_with(char::is_numeric) {
+            replaced.push(' ');
+        }
+        replaced += part;
     }
-    text
+    replaced
+}
+
+/// Appends a subscript, with an underscore if it follows a digit: 101₂ is not 1012, but H₂O is H2O.
+pub(crate) fn push_subscript(text: &mut String, subscript: &str) {
+    if text.ends_with(char::is_numeric) && subscript.starts_with(char::is_alphanumeric) {
+        text.push('_');
+    }
+    text.push_str(subscript);
 }
 
 /// Appends a superscript, with a caret if it may be an exponent: 10² is not 102, but 1ˢᵗ is 1st.

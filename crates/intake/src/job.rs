@@ -21,6 +21,8 @@ pub(crate) struct Job {
     started: Instant,
     /// The number of bytes of content produced so far.
     produced_bytes: u64,
+    /// How many e-mails the file is attached within.
+    pub(crate) depth: usize,
 }
 
 impl Job {
@@ -34,7 +36,42 @@ impl Job {
             memory: Arc::default(),
             started: Instant::now(),
             produced_bytes: 0,
+            depth: 0,
         }
+    }
+
+    /// Returns the job for an attachment called `name`. It shares this job's deadline and memory.
+    #[cfg(feature = "email")]
+    pub(crate) fn for_attachment(&self, name: String) -> Self {
+        Self {
+            file: name,
+            warnings: Vec::new(),
+            unread_pages: Vec::new(),
+            within: None,
+            depth: self.depth + 1,
+            memory: self.memory.clone(),
+            ..*self
+        }
+    }
+
+    /// Records the `numbers` of the pages that show content but have no text. `noun` is what the
+    /// format calls a page.
+    #[cfg(any(feature = "office", feature = "pdf"))]
+    pub(crate) fn report_unread(&mut self, noun: &str, numbers: Vec<usize>) {
+        if !numbers.is_empty() {
+            let message = format!(
+                "{}: there is no text layer on {noun} {}",
+                self.file,
+                cuecard_core::format_list(&numbers)
+            );
+            let hint = if noun == "page" {
+                "a model that takes images is sent those pages as images; for other models, run OCR on the file"
+            } else {
+                "run OCR on it, or attach those pages as images"
+            };
+            self.warnings.push(Diagnostic::warning(Code::NoTextLayer, message).hint(hint));
+        }
+        self.unread_pages = numbers;
     }
 
     pub(crate) fn warn(&mut self, code: Code, what: impl Display) {
@@ -44,7 +81,6 @@ impl Job {
     }
 
     /// Warns that `count` items in the file were omitted from its chunks, unless `count` is zero.
-    #[cfg(any(feature = "office", feature = "html"))]
     pub(crate) fn warn_omitted(&mut self, count: usize, things: &str) {
         if count > 0 {
             self.warn(Code::LeftOut, format!("{things} left out: {}", format_count(count)));

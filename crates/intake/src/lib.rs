@@ -14,13 +14,16 @@
 //!
 //! # Cargo features
 //!
-//! Plain text, Markdown, CSV and JSON are always supported. Each other format needs a feature, and
-//! all the features are enabled by default.
+//! Plain text, Markdown, CSV, JSON and Jupyter notebooks are always supported. Each other format
+//! needs a feature, and all the features are enabled by default.
 //!
 //! | Feature | Formats |
 //! |---|---|
 //! | `pdf` | PDF |
-//! | `office` | DOCX, PPTX, XLSX, XLS and ODS |
+//! | `pdf-images` | The scanned pages of a PDF, as images |
+//! | `office` | DOCX, ODT, PPTX, XLSX, XLS and ODS |
+//! | `email` | E-mail |
+//! | `epub` | EPUB |
 //! | `html` | HTML |
 //! | `images` | PNG, JPEG, GIF and WebP |
 //!
@@ -29,7 +32,11 @@
 
 mod decode;
 mod dispatch;
-#[cfg(any(feature = "office", feature = "html"))]
+#[cfg(feature = "email")]
+mod email;
+#[cfg(feature = "epub")]
+mod epub;
+#[cfg(any(feature = "office", feature = "html", feature = "pdf"))]
 #[cfg_attr(not(feature = "office"), expect(dead_code, reason = "some of it is only for workbooks"))]
 mod grid;
 #[cfg(feature = "html")]
@@ -46,6 +53,8 @@ mod job;
 mod json;
 mod markdown;
 mod media;
+mod nesting;
+mod notebook;
 #[cfg(any(feature = "office", feature = "html"))]
 mod numerals;
 #[cfg(feature = "office")]
@@ -60,14 +69,14 @@ mod table;
 mod text;
 mod watchdog;
 
-use cuecard_core::{Code, Diagnostic, Digest, Limits, Source, Table, format_count, format_list};
+use cuecard_core::{Code, Diagnostic, Digest, Limits, Source, Table, format_count};
 
 pub use self::decode::decode;
 #[cfg(feature = "images")]
 pub use self::image::prepare;
 use self::job::Job;
-pub use self::media::{has_known_extension, is_binary, media_type};
-use self::route::Parser;
+pub use self::media::{has_known_extension, is_binary, may_embed_images, media_type};
+
 pub use self::route::{Route, RouteStatus, route};
 pub use self::row_blocks::RowBlocks;
 pub use self::watchdog::PARSER_THREAD;
@@ -85,6 +94,8 @@ pub struct File<'a> {
     pub encoding: Option<&'a str>,
     /// Layout options, which apply if the file is a table.
     pub layout: TableLayout,
+    /// Whether a document may include images: its scanned pages, or the pictures attached to an e-mail.
+    pub accepts_images: bool,
 }
 
 /// Options for reading a table. Any option that is not set is detected from the file.
@@ -101,7 +112,14 @@ pub struct TableLayout {
 impl<'a> File<'a> {
     /// Creates a file with no declared media type or encoding.
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
-        Self { name, bytes, media_type: None, encoding: None, layout: TableLayout::default() }
+        Self {
+            name,
+            bytes,
+            media_type: None,
+            encoding: None,
+            layout: TableLayout::default(),
+            accepts_images: false,
+        }
     }
 }
 
@@ -111,7 +129,8 @@ pub enum JsonSplit<'a> {
     /// Splits until the chunks are small.
     Size,
     /// Splits into whole records, for a filter that tests these keys. A record is an object in a
-    /// list, or any other object that has one of the keys.
+    /// list, or any other object that has one of the keys. A Markdown table that has one of the keys
+    /// as a column is split into rows, however short it is.
     Records(&'a [String]),
 }
 
@@ -129,21 +148,9 @@ pub fn read_with_digest(
 ) -> Result<Source, Diagnostic> {
     check_size(file.name, file.bytes.len() as u64, limits)?;
     let media_type = media_type(file, limits)?;
-    let parser = Parser::of(&media_type).ok_or_else(|| route::no_parser(file.name, &media_type))?;
-    if let Some(reason) = parser.missing_feature() {
-        return Err(route::feature_disabled(file.name, reason));
-    }
-    let job = Job::new(file.name, limits);
-    job.reserve(dispatch::memory_estimate(parser, file.bytes))?;
-    let (blocks, mut job) = dispatch::parse(file, parser, grain, job)?;
+    let (blocks, mut job) = dispatch::parse(file, &media_type, grain, Job::new(file.name, limits))?;
     let mut source = Source::new(file.name, version, &media_type, blocks);
-    if !job.unread_pages.is_empty() {
-        let pages = format_list(&job.unread_pages);
-        let noun = if parser == Parser::Pdf { "page" } else { "slide" };
-        let message = format!("{}: there is no text layer on {noun} {pages}", file.name);
-        let hint = "run OCR on it, or attach those pages as images";
-        job.warnings.push(Diagnostic::warning(Code::NoTextLayer, message).hint(hint));
-    } else if source.is_empty() {
+    if source.is_empty() && job.unread_pages.is_empty() {
         job.warn(Code::EmptyFile, "it contains no text");
     }
     source.warnings = job.warnings;

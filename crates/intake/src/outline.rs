@@ -23,6 +23,25 @@ pub(crate) enum Element {
     Table(DocumentTable),
 }
 
+impl Element {
+    /// Marks the element as quoted from an earlier e-mail, by starting each of its lines with `>`.
+    #[cfg(feature = "html")]
+    pub(crate) fn mark_as_quoted(&mut self) {
+        // Deeper quotations get no more marks, so that nesting cannot multiply the text's size.
+        const MAX_MARKS: &str = "> > > > > > > > ";
+        match self {
+            Self::Table(table) if table.caption.starts_with("(quoted)") => {}
+            Self::Table(table) => {
+                table.caption = format!("(quoted) {}", table.caption).trim_end().to_owned();
+            }
+            Self::Paragraph(text) | Self::Continuation(text) if text.starts_with(MAX_MARKS) => {}
+            Self::Heading(_, text) | Self::Paragraph(text) | Self::Continuation(text) => {
+                *self = Self::Continuation(format!("> {}", text.replace('\n', "\n> ")));
+            }
+        }
+    }
+}
+
 /// A table in a document. It may hold data, or may only position text on the page.
 #[derive(Default)]
 pub(crate) struct DocumentTable {

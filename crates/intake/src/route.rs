@@ -15,9 +15,13 @@ pub(crate) enum Parser {
     Table(u8),
     Json,
     JsonLines,
+    Notebook,
     Html,
+    Email,
+    Epub,
     Pdf,
     Docx,
+    Odt,
     Pptx,
     Xlsx,
     Xls,
@@ -31,6 +35,10 @@ impl Parser {
             "image/png" | "image/jpeg" | "image/gif" | "image/webp" => Self::Image,
             media::PDF => Self::Pdf,
             media::DOCX => Self::Docx,
+            media::ODT => Self::Odt,
+            media::EPUB => Self::Epub,
+            media::EMAIL => Self::Email,
+            media::NOTEBOOK => Self::Notebook,
             media::PPTX => Self::Pptx,
             media::XLSX => Self::Xlsx,
             media::XLS => Self::Xls,
@@ -52,12 +60,14 @@ impl Parser {
     pub(crate) fn missing_feature(self) -> Option<&'static str> {
         match self {
             Self::Pdf if !cfg!(feature = "pdf") => Some(PDF_DISABLED),
-            Self::Docx | Self::Pptx | Self::Xlsx | Self::Xls | Self::Ods
+            Self::Docx | Self::Odt | Self::Pptx | Self::Xlsx | Self::Xls | Self::Ods
                 if !cfg!(feature = "office") =>
             {
                 Some(OFFICE_DISABLED)
             }
             Self::Html if !cfg!(feature = "html") => Some(HTML_DISABLED),
+            Self::Email if !cfg!(feature = "email") => Some(EMAIL_DISABLED),
+            Self::Epub if !cfg!(feature = "epub") => Some(EPUB_DISABLED),
             Self::Image if !cfg!(feature = "images") => Some(IMAGES_DISABLED),
             _ => None,
         }
@@ -89,6 +99,8 @@ const NO_PARSER: &str = "no parser for media type";
 const PDF_DISABLED: &str = "cuecard was built without the `pdf` feature";
 const OFFICE_DISABLED: &str = "cuecard was built without the `office` feature";
 const HTML_DISABLED: &str = "cuecard was built without the `html` feature";
+const EMAIL_DISABLED: &str = "cuecard was built without the `email` feature";
+const EPUB_DISABLED: &str = "cuecard was built without the `epub` feature";
 pub(crate) const IMAGES_DISABLED: &str = "cuecard was built without the `images` feature";
 
 /// Returns the route from `media_type` to `model`. Letter case and parameters are ignored.

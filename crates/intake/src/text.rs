@@ -1,5 +1,6 @@
 //! Splits plain text and source code into chunks of whole lines, at paragraph breaks if possible.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cuecard_core::{Locator, Passage};
@@ -10,8 +11,10 @@ pub(crate) const CHUNK_BYTES: usize = 1600;
 
 pub(crate) fn passages(text: &str) -> Vec<Passage> {
     let mut chunker = Chunker::default();
-    chunker.push(text, &[]);
-    chunker.finish()
+    chunker.push(text, &[], &[]);
+    let mut passages = chunker.take_passages();
+    name_only_passage(&mut passages);
+    passages
 }
 
 /// Splits consecutive sections of a text into passages, and tracks their line numbers.
@@ -22,11 +25,25 @@ pub(crate) struct Chunker {
 }
 
 impl Chunker {
-    /// Adds the next section, which must begin at the start of a line and is under `headings`.
-    pub(crate) fn push(&mut self, mut section: &str, headings: &[Arc<str>]) {
-        while !section.is_empty() {
-            let (text, rest) = section.split_at(first_lines(section));
-            section = rest;
+    /// Adds the next section, which must begin at the start of a line and is under `headings`. No
+    /// chunk ends inside one of the sorted `unbreakable` ranges, which are shorter than a chunk.
+    pub(crate) fn push(
+        &mut self,
+        section: &str,
+        headings: &[Arc<str>],
+        unbreakable: &[Range<usize>],
+    ) {
+        let mut start = 0;
+        while start < section.len() {
+            let mut end = start + first_lines(&section[start..]);
+            if let Some(range) =
+                unbreakable.get(unbreakable.partition_point(|range| range.end <= end))
+                && range.start < end
+            {
+                end = if range.start > start { range.start } else { range.end };
+            }
+            let text = &section[start..end];
+            start = end;
             let first = self.lines_seen + 1;
             self.lines_seen += text.lines().count();
             if text.trim().is_empty() {
@@ -40,11 +57,23 @@ impl Chunker {
         }
     }
 
-    pub(crate) fn finish(mut self) -> Vec<Passage> {
-        if let [only] = &mut self.passages[..] {
-            only.locator = Locator::Document;
-        }
-        self.passages
+    /// Counts the lines of `text`, which is not split into passages. Returns the number of its first.
+    pub(crate) fn skip(&mut self, text: &str) -> usize {
+        let first = self.lines_seen + 1;
+        self.lines_seen += text.lines().count();
+        first
+    }
+
+    /// Removes and returns the passages so far.
+    pub(crate) fn take_passages(&mut self) -> Vec<Passage> {
+        std::mem::take(&mut self.passages)
+    }
+}
+
+/// Gives the locator `document` to a passage that is the whole text.
+pub(crate) fn name_only_passage(passages: &mut [Passage]) {
+    if let [only] = passages {
+        only.locator = Locator::Document;
     }
 }
 
@@ -68,7 +97,12 @@ impl HeadingPath {
     pub(crate) fn enter(&mut self, level: usize, title: &str) {
         let outer = self.levels.partition_point(|&open| open < level);
         self.levels.splice(outer.., [level]);
-        self.titles.splice(outer.., [title[..title.floor_char_boundary(Self::TITLE_BYTES)].into()]);
+        self.titles.splice(outer.., [Self::shortened(title)]);
+    }
+
+    /// Returns as much of `title` as is repeated with every chunk below it.
+    pub(crate) fn shortened(title: &str) -> Arc<str> {
+        title[..title.floor_char_boundary(Self::TITLE_BYTES)].into()
     }
 
     pub(crate) fn titles(&self) -> &[Arc<str>] {

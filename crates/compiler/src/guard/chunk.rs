@@ -50,6 +50,8 @@ impl ChunkRef<'_> {
             && !has_sensitive_columns
             && !scanner.has_patterns()
             && !row.is_split()
+            // The line shows a line break as `\n`, which would hide a number that wraps in its cell.
+            && !text.contains("\\n")
         {
             return text.into();
         }

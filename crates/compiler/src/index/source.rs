@@ -16,11 +16,14 @@ pub struct ReadOptions<'a> {
     /// The columns to index for ranking. An empty list means all columns, and `None` means no
     /// ranking.
     pub rank_fields: Option<&'a [String]>,
+    /// Whether a document may include images, such as its scanned pages.
+    pub accepts_images: bool,
 }
 
 impl ReadOptions<'_> {
     /// The options for a file that is neither filtered nor ranked.
-    pub const PLAIN: Self = Self { json_split: JsonSplit::Size, rank_fields: None };
+    pub const PLAIN: Self =
+        Self { json_split: JsonSplit::Size, rank_fields: None, accepts_images: false };
 }
 
 /// A parsed source and the search indexes that have been built for it, which are cached together.

@@ -119,11 +119,16 @@ pub(crate) fn read(
     let columns: Vec<String> =
         tested.chain(&files.rank_fields).chain(&files.stats).cloned().collect();
     let needs_rows = files.filter.is_some() || !columns.is_empty() || !files.each.is_empty();
+    let model = context.counter.model();
     let options = ReadOptions {
+        accepts_images: files.has_embedded_images
+            && model.supports_images()
+            && plan.role == Role::User
+            && files.each.is_empty()
+            && files.filter.is_none(),
         json_split: if needs_rows { JsonSplit::Records(&columns) } else { JsonSplit::Size },
         rank_fields: (!plan.rank_by.is_empty()).then_some(&files.rank_fields),
     };
-    let model = context.counter.model();
     let check_supported = |indexed: Arc<IndexedSource>| {
         let Source { name, media_type, .. } = &indexed.source;
         route(media_type, model).require(name, model)?;

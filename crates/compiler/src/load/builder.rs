@@ -339,6 +339,8 @@ impl Section {
         limit(pieces: usize) => limit: pieces;
         /// Fails compilation if fewer items are kept.
         min_pieces(pieces: usize) => min_pieces: pieces;
+        /// Sets whether scanned pages and attached pictures are sent to a model that takes images.
+        embedded_images(are_sent: bool) => embedded_images: are_sent;
         /// Does not tell the model when it sees only part of a source.
         hide_omitted() => omitted: Omitted::Hide;
         /// Drops about this many tokens from a history at a time. Use 1 to keep as many turns as

@@ -239,7 +239,7 @@ impl Loader<'_> {
         let kind = self.inputs[input].kind;
         let (keys, section_kind) = match kind {
             InputType::Files | InputType::Chunks => (
-                "where rank_fields arrange each stats omitted",
+                "where rank_fields arrange each stats omitted embedded_images",
                 SectionKind::Files(self.files(input, section, scope)),
             ),
             InputType::Messages => (

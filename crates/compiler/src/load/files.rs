@@ -31,6 +31,7 @@ impl Loader<'_> {
             arrange: section.arrange.unwrap_or_default(),
             each,
             stats: names(&section.stats),
+            has_embedded_images: section.embedded_images.unwrap_or(true),
             note: section.omitted.map_or(!is_examples, |omitted| omitted == Omitted::Note),
         }
     }

@@ -27,6 +27,7 @@ impl Prompt {
                 input: self.inputs.len(),
                 filter: None,
                 rank_fields: Vec::new(),
+                has_embedded_images: false,
                 each: Vec::new(),
                 stats: Vec::new(),
                 ..*files

@@ -78,6 +78,8 @@ pub(crate) struct Files {
     pub(crate) stats: Vec<String>,
     /// Whether to tell the model when it sees only part of a source.
     pub(crate) note: bool,
+    /// Whether scanned pages and attached pictures may be sent as images.
+    pub(crate) has_embedded_images: bool,
 }
 
 /// The options of a section whose `from` is a `messages` input.

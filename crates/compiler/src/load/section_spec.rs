@@ -86,6 +86,9 @@ pub struct Section {
     pub(crate) min_pieces: Option<usize>,
     /// Whether the model is told that it sees only part of a source. Default: `note`.
     pub(crate) omitted: Option<Omitted>,
+    /// Whether scanned pages and attached pictures are sent to a model that takes images. The guard
+    /// cannot scan or mask them. Default: true.
+    pub(crate) embedded_images: Option<bool>,
     /// The approximate number of tokens to drop from a history at a time, which keeps its prefix
     /// cacheable. Use 1 to keep as many turns as fit.
     pub(crate) step: Option<usize>,

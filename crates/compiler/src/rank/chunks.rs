@@ -3,7 +3,7 @@
 use super::windows::{best_of_each, embed_windows};
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Item, cosine};
+use cuecard_core::{Code, Diagnostic, Item, SourceBlock, cosine};
 
 use super::Query;
 use super::bm25::{Corpus, Matches};
@@ -13,7 +13,8 @@ use crate::guard::ChunkRef;
 use crate::index::{ChunkId, FilteredSource, Index, for_each_text};
 
 /// Returns every eligible chunk that reaches the query's `min_score`, best match first. Ties are broken by the
-/// retriever's score, and then by the original order. Images have no text to match, and always come first.
+/// retriever's score, and then by the original order. Images have no text to match. An image file comes first, and a
+/// scanned page comes after the text that matches but before the text that does not.
 pub(crate) fn rank(
     filtered_sources: &[FilteredSource],
     query: &Query<'_>,
@@ -46,9 +47,13 @@ pub(crate) fn rank(
     }
     let matches = search(filtered_sources, &offsets, query, !similarities.is_empty());
     let mut scores = relevance(matches, &similarities, query.min_score);
-    for (filtered, range) in filtered_sources.iter().zip(offsets.windows(2)) {
-        if filtered.source().image().is_some() {
-            scores[range[0]..range[1]].fill(Some(f32::INFINITY));
+    for (filtered, offset) in filtered_sources.iter().zip(&offsets) {
+        let source = filtered.source();
+        let image_score = if source.image().is_some() { f32::INFINITY } else { f32::MIN_POSITIVE };
+        for (position, block) in source.blocks().iter().enumerate() {
+            if matches!(block, SourceBlock::Image(_)) {
+                scores[offset + source.chunk_range(position).start] = Some(image_score);
+            }
         }
     }
     Ok(sorted_by_score(&chunks, |id| scores[number(id)]))

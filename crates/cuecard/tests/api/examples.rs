@@ -82,7 +82,7 @@ fn the_other_examples_send_the_passages_that_answer_their_questions() {
         (
             "office-research",
             [
-                "[review.pdf#page:2]\nNorth",
+                "[review.pdf#page:2] North\nNorth",
                 "[sales.xlsx#sheet:Units/row:161] 2026-11-01,North,Heater,282",
             ],
         ),

@@ -22,6 +22,7 @@ mod reference;
 mod relevance;
 mod retirement;
 mod run;
+mod scanned_pages;
 mod splitting;
 mod store;
 mod tool_results;

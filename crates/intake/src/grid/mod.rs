@@ -181,7 +181,23 @@ impl Grid {
     ) -> Result<Table, Diagnostic> {
         self.expand_merged_cells();
         let region = Region::new(&self, &self.cells);
-        Ok(region.table(region.document_header(header_rows), false, job)?.0)
+        let names =
+            region.document_header(header_rows).map_or(0..0, |last| region.names_ending_at(last));
+        Ok(region.table(names, false, job)?.0)
+    }
+
+    /// Converts the grid into a table whose first `header_rows` rows are all column names.
+    #[cfg(feature = "pdf")]
+    pub(crate) fn into_table_with_header(
+        mut self,
+        header_rows: usize,
+        job: &mut Job,
+    ) -> Result<Table, Diagnostic> {
+        self.expand_merged_cells();
+        let region = Region::new(&self, &self.cells);
+        let mut table = region.table(0..header_rows, false, job)?.0;
+        table.header_rows = region.printed_rows(0..header_rows, &region.columns());
+        Ok(table)
     }
 
     /// Converts the sheet at `place` into tables and passages. If `header_line` is set, the whole
@@ -207,7 +223,7 @@ impl Grid {
                 0 => place.clone(),
                 before => place.clone().join(Locator::Table(before + 1)),
             };
-            let (mut table, repeats) = region.table(Some(header), true, job)?;
+            let (mut table, repeats) = region.table(region.names_ending_at(header), true, job)?;
             let line = region.sheet_line(header);
             job.within = Some(place.clone());
             warnings::report_repeats(&repeats, job);

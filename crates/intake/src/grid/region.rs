@@ -1,6 +1,7 @@
 //! Converts a range of grid rows into a table, by finding its header and naming its columns.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use cuecard_core::{Diagnostic, Table};
 
@@ -132,12 +133,24 @@ impl<'a> Region<'a> {
                     .iter()
                     .any(|cell| !is_grouped(cell) && self.text_at(row, cell.column).is_empty())
                 || below.iter().all(is_grouped);
-            if !is_split && !self.has_names_above_numbers(index + 1) {
+            // Amounts beside a label are the first row of data.
+            let has_amounts =
+                self.texts(below).skip(1).any(|text| is_amount(text) && !is_year(text));
+            let is_data = has_amounts && !is_grouped(&below[0]) && self.is_like_next_row(index + 1);
+            if is_data || (!is_split && !self.has_names_above_numbers(index + 1)) {
                 break;
             }
             index += 1;
         }
         index
+    }
+
+    /// Returns whether the row at `index` has a label of its own and the style of the next row. A
+    /// header's label is merged with the cell above it, or has a different style.
+    fn is_like_next_row(&self, index: usize) -> bool {
+        let [above, row, below] = [index - 1, index, index + 1].map(|index| self.rows[index]);
+        self.text_at(above, row[0].column) != self.grid.text(&row[0])
+            && (!self.is_bold(row) || self.is_bold(below))
     }
 
     /// Returns whether the row at `index` has no numbers, and has a name directly above a number.
@@ -220,19 +233,30 @@ impl<'a> Region<'a> {
         self.text_at(self.rows[index], over.map_or(column, |area| area.left))
     }
 
-    /// Builds the table under `header`. Also returns a description of each duplicate column name
-    /// that was renamed.
+    /// Returns the rows of the header whose last row is `last`.
+    pub(super) fn names_ending_at(&self, last: usize) -> Range<usize> {
+        let first = (0..last).rev().take_while(|&above| self.is_group_header(above)).last();
+        first.unwrap_or(last)..last + 1
+    }
+
+    /// Returns the text that each of the header's `rows` shows above each of `columns`.
+    pub(super) fn printed_rows(&self, rows: Range<usize>, columns: &[u32]) -> Vec<Vec<String>> {
+        rows.map(|index| {
+            columns.iter().map(|&column| self.name(index, column).to_owned()).collect()
+        })
+        .collect()
+    }
+
+    /// Builds the table whose column names are in the rows `header`. Also returns a description of
+    /// each duplicate column name that was renamed.
     pub(super) fn table(
         &self,
-        header: Option<usize>,
+        header: Range<usize>,
         has_lines: bool,
         job: &mut Job,
     ) -> Result<(Table, Vec<String>), Diagnostic> {
-        let body = header.map_or(0, |header| header + 1);
-        let last_name = header.unwrap_or(0);
-        let first_name =
-            (0..last_name).rev().take_while(|&above| self.is_group_header(above)).last();
-        let first_name = first_name.unwrap_or(last_name);
+        let Range { start: first_name, end: body } = header;
+        let last_name = body.saturating_sub(1);
         let columns = columns_of(&self.rows[first_name..]);
         let name = |&column: &u32| {
             let levels = (first_name..body).map(|index| self.name(index, column));
@@ -268,6 +292,9 @@ impl<'a> Region<'a> {
         table.aggregate_cells = aggregate_cells;
         let title = |row: &&'a [Cell]| self.texts(row).map(str::to_owned).collect();
         table.title = self.rows[..first_name].iter().map(title).collect();
+        if header.len() > 1 {
+            table.header_rows = self.printed_rows(header, &columns);
+        }
         let (column_names, repeats) = table::unique_names(&names, names.len());
         table.columns = column_names;
         Ok((table, repeats))

@@ -1,61 +1,49 @@
 //! Extracts the visible content of a web page: headings, paragraphs, lists, code and tables.
 //! Scripts, styles and hidden elements are omitted. Unclosed tags are handled as a browser does.
 
+mod parsing;
 mod table;
 mod tags;
 
-use cuecard_core::{Code, Diagnostic, SourceBlock};
+use cuecard_core::{Diagnostic, SourceBlock};
 use ego_tree::NodeRef;
-use html5ever::driver::{self, ParseOpts};
-use html5ever::tendril::TendrilSink as _;
-use html5ever::tree_builder::TreeBuilderOpts;
+use scraper::Node;
 use scraper::node::Element as Tag;
-use scraper::{Html, HtmlTreeSink, Node};
 
+pub(crate) use self::parsing::declared_encoding;
+use self::parsing::{MAX_DEPTH, parse, too_deep};
 use self::tags::{
-    field, formula, icon, is_block, is_element, is_hidden, is_never_shown, is_struck, number,
-    selected_options, source_text,
+    baseline, field, formula, icon, is_displayed_as_block, is_element, is_hidden, is_never_shown,
+    is_struck, number, selected_options, source_text,
 };
-use crate::inline::{TextStyle, finish_markup, is_unspaced_script, picture, trim_end_markers};
+use crate::inline::{
+    Baseline, TextStyle, finish_markup, is_unspaced_script, picture, trim_end_markers,
+};
 use crate::job::Job;
 use crate::numerals::format_numeral;
 use crate::outline::{self, Element, plain};
 
-/// The deadline and nesting depth are checked after each slice of this size, because deep nesting
-/// takes the parser quadratic time.
-const SLICE_BYTES: usize = 16 << 10;
-
 /// Text before a block that is no longer than this is treated as a label and not as a paragraph.
 const LABEL_BYTES: usize = 40;
 
-/// The maximum nesting depth, which is eight times what browsers allow.
-const MAX_DEPTH: usize = 4096;
-
-fn too_deep(job: &Job) -> Diagnostic {
-    Diagnostic::error(
-        Code::NestingTooDeep,
-        format!("{}: elements are nested more than {MAX_DEPTH} levels deep", job.file),
-    )
+/// Estimates the memory that the tree of a page needs.
+pub(crate) fn memory_estimate(bytes: &[u8]) -> usize {
+    500 * memchr::memchr_iter(b'<', bytes).count()
 }
 
-pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
-    // Scripts are not run, so parse `<noscript>` content as a browser without scripting would.
-    let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
-    let options = ParseOpts { tree_builder, ..ParseOpts::default() };
-    let mut parser = driver::parse_document(HtmlTreeSink::new(Html::new_document()), options);
-    while !text.is_empty() {
-        job.check_time()?;
-        let (slice, rest) = text.split_at(text.floor_char_boundary(SLICE_BYTES));
-        text = rest;
-        parser.process(slice.into());
-        let partial_page = parser.tokenizer.sink.sink.0.borrow();
-        let newest_node = partial_page.tree.nodes().next_back();
-        if newest_node.is_some_and(|node| node.ancestors().nth(MAX_DEPTH).is_some()) {
-            return Err(too_deep(job));
-        }
-    }
-    let page = parser.finish();
-    let mut walker = Walker::default();
+pub(crate) fn read(text: &str, job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
+    outline::blocks(elements(text, false, job)?, job)
+}
+
+/// Returns the visible content of a page. If `marks_quotes` is set, the lines of each block
+/// quotation start with `>`, as in a plain-text e-mail.
+pub(crate) fn elements(
+    text: &str,
+    marks_quotes: bool,
+    job: &mut Job,
+) -> Result<Vec<Element>, Diagnostic> {
+    let page = parse(text, job)?;
+    let mut walker = Walker { marks_quotes, ..Walker::default() };
     let mut elements = walker.elements(page.tree.root());
     if walker.is_too_deep {
         return Err(too_deep(job));
@@ -65,7 +53,7 @@ pub(crate) fn read(mut text: &str, job: &mut Job) -> Result<Vec<SourceBlock>, Di
         elements.insert(0, Element::Paragraph(walker.title));
     }
     job.warn_omitted(walker.hidden, "hidden elements with text are");
-    outline::blocks(elements, job)
+    Ok(elements)
 }
 
 /// The numbering state of an `<ol>` element.
@@ -114,6 +102,7 @@ struct Walker {
     hidden: usize,
     depth: usize,
     is_too_deep: bool,
+    marks_quotes: bool,
 }
 
 impl Walker {
@@ -145,7 +134,7 @@ impl Walker {
     }
 
     fn text_style(&self) -> TextStyle {
-        TextStyle { is_struck: self.is_struck, is_superscript: false }
+        TextStyle { is_struck: self.is_struck, baseline: Baseline::Normal }
     }
 
     fn children(&mut self, parent: NodeRef<'_, Node>) {
@@ -192,13 +181,13 @@ impl Walker {
                     &tag.attr("alttext").map_or_else(|| formula(node, 0), str::to_owned),
                 );
             }
-            "sup" => {
-                let superscript = self.unstyled_line(node);
+            _ if let Some(baseline) = baseline(tag) => {
+                let script = self.unstyled_line(node);
                 if self.space.is_some() {
-                    self.push_words(&superscript);
+                    self.push_words(&script);
                 } else {
-                    TextStyle { is_superscript: true, ..self.text_style() }
-                        .push(&mut self.line, |line| *line += &superscript);
+                    TextStyle { baseline, ..self.text_style() }
+                        .push(&mut self.line, |line| *line += &script);
                 }
             }
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
@@ -215,11 +204,20 @@ impl Walker {
                 let code = source_text(node);
                 let code = code.trim_end().trim_start_matches('\n');
                 let mut text = String::new();
-                TextStyle { is_struck: self.is_struck || is_struck(tag), is_superscript: false }
-                    .push(&mut text, |text| *text += code);
+                TextStyle {
+                    is_struck: self.is_struck || is_struck(tag),
+                    baseline: Baseline::Normal,
+                }
+                .push(&mut text, |text| *text += code);
                 if !code.is_empty() {
                     self.out.push(Element::Continuation(finish_markup(text)));
                 }
+            }
+            "blockquote" if self.marks_quotes => {
+                self.end_paragraph();
+                let start = self.out.len();
+                self.block(node);
+                self.out[start..].iter_mut().for_each(Element::mark_as_quoted);
             }
             "table" => {
                 self.end_paragraph();
@@ -253,7 +251,7 @@ impl Walker {
                 let is_first = node.prev_siblings().all(|sibling| !sibling.value().is_element());
                 self.push_words(&if is_first { cell } else { format!(" | {cell}") });
             }
-            name if is_block(name) || tag.attr("role") == Some("row") => self.block(node),
+            _ if is_displayed_as_block(tag) || tag.attr("role") == Some("row") => self.block(node),
             _ => self.children(node),
         }
     }

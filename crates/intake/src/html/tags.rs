@@ -4,14 +4,46 @@ use ego_tree::NodeRef;
 use scraper::Node;
 use scraper::node::Element as Tag;
 
-use crate::inline::{TextStyle, finish_markup, format_operand};
+use crate::inline::{Baseline, TextStyle, finish_markup, format_operand};
 
 pub(super) fn is_element(node: NodeRef<'_, Node>, name: &str) -> bool {
     node.value().as_element().is_some_and(|tag| tag.name() == name)
 }
 
+/// Parses an integer attribute. As the HTML standard requires, text after the digits is ignored.
 pub(super) fn number<T: std::str::FromStr>(tag: &Tag, name: &str) -> Option<T> {
-    tag.attr(name)?.trim().parse().ok()
+    let text = tag.attr(name)?.trim_start();
+    let rest = text.trim_start_matches(['+', '-']).trim_start_matches(|c: char| c.is_ascii_digit());
+    text[..text.len() - rest.len()].parse().ok()
+}
+
+/// Returns the value that the `style` attribute gives to `property`, in lower case.
+fn style(tag: &Tag, property: &str) -> Option<String> {
+    let mut declarations = tag.attr("style")?.rsplit(';').filter_map(|rule| rule.split_once(':'));
+    let (_, value) = declarations.find(|(name, _)| name.trim().eq_ignore_ascii_case(property))?;
+    Some(value.split('!').next()?.trim().to_ascii_lowercase())
+}
+
+/// Returns the position of an inline element's text, if it is raised or lowered.
+pub(super) fn baseline(tag: &Tag) -> Option<Baseline> {
+    let baseline = match tag.name() {
+        "sup" => Baseline::Superscript,
+        "sub" => Baseline::Subscript,
+        "span" | "font" | "small" | "a" | "b" | "i" | "em" | "strong" => {
+            Baseline::named(&style(tag, "vertical-align")?)
+        }
+        _ => return None,
+    };
+    (baseline != Baseline::Normal).then_some(baseline)
+}
+
+/// Returns whether the element starts a new line, because of its name or its `style` attribute.
+pub(super) fn is_displayed_as_block(tag: &Tag) -> bool {
+    let is_block_value = |display: String| {
+        matches!(&*display, "block" | "flex" | "grid" | "list-item" | "flow-root")
+            || display.starts_with("table")
+    };
+    is_block(tag.name()) || style(tag, "display").is_some_and(is_block_value)
 }
 
 /// Returns the text that an `<input>` element displays.
@@ -58,11 +90,10 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
             Node::Element(tag) if tag.name() == "br" => text.push('\n'),
             Node::Element(tag) if is_never_shown(tag.name()) || is_hidden(tag) => {}
             Node::Element(tag) if is_struck(tag) && !is_block(tag.name()) => {
-                TextStyle { is_struck: true, is_superscript: false }
-                    .push(&mut text, |text| *text += &source_text(node));
+                TextStyle::STRUCK.push(&mut text, |text| *text += &source_text(node));
             }
             Node::Element(tag) => {
-                if is_block(tag.name()) && !text.is_empty() && !text.ends_with('\n') {
+                if is_displayed_as_block(tag) && !text.is_empty() && !text.ends_with('\n') {
                     text.push('\n');
                 }
                 pending.extend(node.children().rev());
@@ -75,20 +106,14 @@ pub(super) fn source_text(root: NodeRef<'_, Node>) -> String {
 
 /// Returns whether the element's attributes hide it. Style sheets are not applied.
 pub(super) fn is_hidden(tag: &Tag) -> bool {
-    let hides = |rule: &str| {
-        let rule = rule.replace(char::is_whitespace, "").to_ascii_lowercase();
-        rule.starts_with("display:none") || rule.starts_with("visibility:hidden")
-    };
     if tag.name() == "dialog" && tag.attr("open").is_none() {
         return true;
     }
     // Some pages hide their whole body until a script has run, so ignore that.
     !matches!(tag.name(), "html" | "body")
-        && tag.attrs().any(|(name, value)| match name {
-            "hidden" => value != "until-found",
-            "style" => value.split(';').any(hides),
-            _ => false,
-        })
+        && (tag.attr("hidden").is_some_and(|value| value != "until-found")
+            || style(tag, "display").is_some_and(|value| value == "none")
+            || style(tag, "visibility").is_some_and(|value| value == "hidden"))
 }
 
 pub(super) fn is_never_shown(name: &str) -> bool {
@@ -109,7 +134,7 @@ pub(super) fn is_never_shown(name: &str) -> bool {
     )
 }
 
-pub(super) fn is_block(name: &str) -> bool {
+fn is_block(name: &str) -> bool {
     matches!(
         name,
         "address"

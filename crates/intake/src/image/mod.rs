@@ -2,11 +2,13 @@
 //! is known that the image will be sent and at what size.
 
 mod metadata;
+#[cfg(feature = "pdf-images")]
+mod page;
 mod pixels;
 
 use std::io::Cursor;
 
-use cuecard_core::{Change, Code, Diagnostic, Image, Limits, PreparedImage, format_count};
+use cuecard_core::{Change, Code, Diagnostic, Image, Limits, Locator, PreparedImage, format_count};
 use image::metadata::Orientation;
 use image::{ImageDecoder as _, ImageError, ImageFormat, ImageReader};
 
@@ -27,20 +29,24 @@ struct Header {
 
 pub(crate) fn read(bytes: &[u8], job: &Job) -> Result<Image, Diagnostic> {
     let (width, height) = Header::read(bytes, job)?.size;
-    Ok(Image { width, height, bytes: bytes.into() })
+    Ok(Image { locator: Locator::Image, width, height, bytes: bytes.into(), page: None })
 }
 
 /// Prepares the image called `name` for sending: rotates it upright, removes its metadata and
 /// resizes it to `size`. A PNG or JPEG that needs none of this is decoded as a check, and is then
-/// returned unchanged.
+/// returned unchanged. A page of a PDF is rendered at `size`.
 pub fn prepare(
     name: &str,
     image: &Image,
     size: (u32, u32),
     limits: &Limits,
 ) -> Result<PreparedImage, Diagnostic> {
-    let bytes = image.bytes.clone();
     let job = Job::new(name, limits);
+    #[cfg(feature = "pdf-images")]
+    if let Some(page) = image.page {
+        return page::render(image, page, size, job);
+    }
+    let bytes = image.bytes.clone();
     let header = catch_panics(&mut job.clone(), |job| Header::read(&bytes, job))?;
     // Reserve memory for the decoded pixels, an RGBA copy and the intermediate buffer for resizing.
     let width = u64::from(header.size.0);

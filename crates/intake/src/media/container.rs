@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use cuecard_core::Diagnostic;
 
-use super::{DOC, DOCX, ODS, OLE, PPTX, XLS, XLSX, ZIP};
+use super::{DOC, DOCX, EPUB, ODS, ODT, OLE, PPTX, XLS, XLSX, ZIP};
 use crate::job::Job;
 use crate::office::Package;
 
@@ -12,8 +12,10 @@ use crate::office::Package;
 pub(super) fn detect_zip(bytes: &[u8], job: &mut Job) -> Result<&'static str, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
     if package.has("mimetype") {
-        let is_workbook = package.bytes("mimetype", job)?.starts_with(ODS.as_bytes());
-        return Ok(if is_workbook { ODS } else { ZIP });
+        let declared = package.bytes("mimetype", job)?;
+        // A template's type extends that of its document.
+        let is_declared = |kind: &&str| declared.trim_ascii_start().starts_with(kind.as_bytes());
+        return Ok([ODS, ODT, EPUB].into_iter().find(is_declared).unwrap_or(ZIP));
     }
     let main = package.main_part(job)?.unwrap_or_default().to_ascii_lowercase();
     Ok(match main.split_once('/').filter(|(_, name)| name.ends_with(".xml")) {

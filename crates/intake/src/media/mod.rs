@@ -18,6 +18,10 @@ pub(crate) const XLSX: &str = "application/vnd.openxmlformats-officedocument.spr
 pub(crate) const PPTX: &str =
     "application/vnd.openxmlformats-officedocument.presentationml.presentation";
 pub(crate) const ODS: &str = "application/vnd.oasis.opendocument.spreadsheet";
+pub(crate) const ODT: &str = "application/vnd.oasis.opendocument.text";
+pub(crate) const EPUB: &str = "application/epub+zip";
+pub(crate) const EMAIL: &str = "message/rfc822";
+pub(crate) const NOTEBOOK: &str = "application/x-ipynb+json";
 pub(crate) const XLS: &str = "application/vnd.ms-excel";
 const DOC: &str = "application/msword";
 const HEIC: &str = "image/heic";
@@ -35,6 +39,8 @@ const BINARY: &[(&str, &str)] = &[
     (XLSX, "xlsx xlsm xltx"),
     (PPTX, "pptx pptm ppsx"),
     (ODS, "ods"),
+    (ODT, "odt ott"),
+    (EPUB, "epub"),
     (XLS, "xls"),
 ];
 
@@ -50,10 +56,12 @@ const NAMED: &[(&str, &str)] = &[
     ("application/json", "json geojson"),
     ("application/jsonl", "jsonl ndjson"),
     ("text/html", "html htm"),
+    (EMAIL, "eml"),
+    (NOTEBOOK, "ipynb"),
     ("application/xml", "xml xhtml xsd xsl"),
     ("application/yaml", "yaml yml"),
     ("text/x-diff", "diff patch"),
-    ("text/plain", "txt text log rst adoc org tex srt vtt lrc eml lock example"),
+    ("text/plain", "txt text log rst adoc org tex srt vtt lrc lock example"),
     (
         "text/x-source",
         "bash bat c cc cfg cjs clj cmake conf cpp cs css cu cxx dart erl ex exs fs go gradle \
@@ -72,8 +80,7 @@ const NAMED: &[(&str, &str)] = &[
     expect(unused_variables, reason = "`limits` applies only to opening containers")
 )]
 pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic> {
-    let declared = file.media_type.map(essence).filter(|declared| declared != UNKNOWN);
-    let claimed = declared.unwrap_or_else(|| by_name(file.name).to_owned());
+    let claimed = claimed_type(file);
     #[cfg(feature = "office")]
     let look_inside = |detect: fn(&[u8], &mut Job) -> _| {
         catch_panics(&mut Job::new(file.name, limits), |job| detect(file.bytes, job))
@@ -93,7 +100,7 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
         // Without the container readers, trust an Office name so that the error names the feature.
         #[cfg(not(feature = "office"))]
         [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..]
-            if matches!(claimed.as_str(), DOCX | XLSX | PPTX | ODS | XLS) =>
+            if matches!(claimed.as_str(), DOCX | XLSX | PPTX | ODS | ODT | EPUB | XLS) =>
         {
             &claimed
         }
@@ -114,18 +121,30 @@ pub fn media_type(file: &File<'_>, limits: &Limits) -> Result<String, Diagnostic
     Ok(found.to_owned())
 }
 
+/// Returns the media type that `file` declares, or else the one that its name implies.
+pub(crate) fn claimed_type(file: &File<'_>) -> String {
+    let declared = file.media_type.map(essence).filter(|declared| declared != UNKNOWN);
+    declared.unwrap_or_else(|| by_name(file.name).to_owned())
+}
+
 /// Normalizes a media type, so that `Application/JSON; charset=utf-8` becomes `application/json`.
 pub(crate) fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// Returns whether `media_type` is a binary format, which is identified by a signature.
+/// Returns whether `media_type` is a binary format, or a text format that encodes its content. The
+/// text of such a file can only be read by parsing it.
 pub fn is_binary(media_type: &str) -> bool {
     BINARY
         .iter()
         .map(|(binary, _)| binary)
-        .chain(&[ZIP, OLE, DOC, HEIC])
+        .chain(&[ZIP, OLE, DOC, HEIC, EMAIL, NOTEBOOK])
         .any(|binary| *binary == media_type)
+}
+
+/// Returns whether `file` is in a format for which [`File::accepts_images`] has an effect.
+pub fn may_embed_images(file: &File<'_>) -> bool {
+    file.bytes.starts_with(b"%PDF-") || matches!(&*claimed_type(file), PDF | EMAIL)
 }
 
 /// Returns whether the extension of `name` belongs to a format that has a parser.

@@ -1,5 +1,6 @@
 //! Extracts text from the shapes, charts and SmartArt that Word and PowerPoint share (DrawingML).
 
+use crate::numerals::format_numeral;
 use std::collections::BTreeMap;
 
 use cuecard_core::Diagnostic;
@@ -8,7 +9,7 @@ use foldhash::HashMap;
 use super::math;
 use super::package::{Package, Relationships};
 use super::xml::{Tag, Xml};
-use crate::inline::{TextStyle, finish_markup};
+use crate::inline::{Baseline, TextStyle, finish_markup};
 use crate::job::Job;
 
 /// The text of each chart and diagram that a part refers to, keyed by the graphic's part name.
@@ -45,20 +46,69 @@ pub(super) fn picture(properties: &Tag<'_>) -> Option<String> {
     crate::inline::picture(&properties.get("descr")?)
 }
 
-/// Returns the paragraphs inside `parent`, one per line and indented by level.
+/// The number of list levels on a slide.
+const LEVELS: usize = 9;
+
+/// The scheme of an automatically numbered list.
+#[derive(Clone, PartialEq, Eq)]
+struct AutoNumber {
+    /// A name that combines the numerals and the punctuation, such as `alphaLcParenR`.
+    kind: String,
+    start: u32,
+}
+
+impl AutoNumber {
+    /// Returns the label of the item at the zero-based `index`, followed by a space.
+    fn label(&self, index: u32) -> String {
+        const FORMATS: [(&str, &str); 10] = [
+            ("alphaLc", "lowerLetter"),
+            ("alphaUc", "upperLetter"),
+            ("romanLc", "lowerRoman"),
+            ("romanUc", "upperRoman"),
+            ("circleNum", "decimalEnclosedCircle"),
+            ("ea1", "chineseCounting"),
+            ("hebrew2", "hebrew2"),
+            ("thaiAlpha", "thaiLetters"),
+            ("arabic1", "arabicAlpha"),
+            ("arabic2", "arabicAbjad"),
+        ];
+        let format = FORMATS.iter().find(|(prefix, _)| self.kind.starts_with(prefix));
+        let number = format_numeral(
+            self.start.saturating_add(index),
+            format.map_or("decimal", |(_, format)| format),
+        );
+        match &self.kind {
+            kind if kind.ends_with("ParenBoth") => format!("({number}) "),
+            kind if kind.ends_with("ParenR") => format!("{number}) "),
+            kind if kind.ends_with("Plain") => format!("{number} "),
+            _ => format!("{number}. "),
+        }
+    }
+}
+
+/// Returns the paragraphs inside `parent`, one per line, indented by level and with their numbers.
 pub(super) fn paragraphs(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut lines = Vec::new();
+    // For each level, the numbering scheme of the current list and the index of its last item.
+    let mut lists: [Option<(AutoNumber, u32)>; LEVELS] = Default::default();
     while let Some(paragraph) = xml.find(parent, "p") {
         let mut text = String::new();
         let mut level = 0;
+        let mut scheme = None;
         let mut text_style = TextStyle::default();
         while let Some(tag) = xml.descendant(&paragraph) {
             match tag.name() {
-                "pPr" => level = tag.parsed("lvl").unwrap_or(0).min(8),
+                "pPr" => level = tag.parsed("lvl").unwrap_or(0).min(LEVELS - 1),
+                "buAutoNum" => {
+                    scheme = Some(AutoNumber {
+                        kind: tag.get("type").unwrap_or_default().into_owned(),
+                        start: tag.parsed("startAt").unwrap_or(1),
+                    });
+                }
                 "r" | "fld" => text_style = TextStyle::default(),
                 "rPr" => {
                     text_style = TextStyle {
-                        is_superscript: tag.parsed("baseline").is_some_and(|shift: i32| shift > 0),
+                        baseline: Baseline::raised_by(tag.parsed("baseline").unwrap_or(0.0)),
                         is_struck: tag.get("strike").is_some_and(|kind| kind != "noStrike"),
                     }
                 }
@@ -69,7 +119,14 @@ pub(super) fn paragraphs(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
             }
         }
         if !text.trim().is_empty() {
-            lines.push("  ".repeat(level) + finish_markup(text).trim());
+            lists[level + 1..].fill(None);
+            let earlier = lists[level].take().filter(|(open, _)| Some(open) == scheme.as_ref());
+            lists[level] = scheme.map(|scheme| (scheme, earlier.map_or(0, |(_, index)| index + 1)));
+            let label = lists[level]
+                .as_ref()
+                .map(|(scheme, index)| scheme.label(*index))
+                .unwrap_or_default();
+            lines.push("  ".repeat(level) + &label + finish_markup(text).trim());
         }
     }
     lines.join("\n")
@@ -94,17 +151,20 @@ fn series(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
     let mut name = BTreeMap::new();
     let mut labels = BTreeMap::new();
     let mut values = BTreeMap::new();
+    let mut sizes = BTreeMap::new();
     while let Some(tag) = xml.child(parent) {
         match tag.name() {
             "tx" => name = points(xml, &tag),
             "cat" | "xVal" => labels = points(xml, &tag),
             "val" | "yVal" => values = points(xml, &tag),
+            "bubbleSize" => sizes = points(xml, &tag),
             _ => {}
         }
     }
-    let point = |(index, value): (&u32, &String)| match labels.get(index) {
-        Some(label) => format!("{label} = {value}"),
-        None => value.clone(),
+    let point = |(index, value): (&u32, &String)| {
+        let label = labels.get(index).map(|label| format!("{label} = ")).unwrap_or_default();
+        let size = sizes.get(index).map(|size| format!(" (size {size})")).unwrap_or_default();
+        format!("{label}{value}{size}")
     };
     let points = values.iter().map(point).collect::<Vec<_>>().join("; ");
     name.pop_first().map_or(points.clone(), |(_, name)| format!("{name}: {points}"))

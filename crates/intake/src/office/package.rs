@@ -82,6 +82,42 @@ impl<'a> Package<'a> {
         }
     }
 
+    /// Checks that the parts unpack to their stated sizes, and that those are within the limit.
+    #[cfg(feature = "epub")]
+    pub(crate) fn check_sizes(&mut self, job: &Job) -> Result<(), Diagnostic> {
+        let mut total: u64 = 0;
+        let mut largest = 0;
+        for index in 0..self.archive.len() {
+            job.check_time()?;
+            let entry = self.archive.by_index(index).map_err(|error| job.damaged(error))?;
+            let size = entry.size();
+            total = total.saturating_add(size);
+            largest = largest.max(size);
+            if total > job.limits.unzipped_bytes {
+                return Err(job.too_large());
+            }
+            if std::io::copy(&mut entry.take(size + 1), &mut std::io::sink())
+                .map_err(|error| job.damaged(error))?
+                != size
+            {
+                return Err(job.damaged("a part does not unpack to its stated size"));
+            }
+        }
+        job.reserve(3 * largest as usize)
+    }
+
+    /// Rejects an OpenDocument file that is encrypted.
+    pub(super) fn check_open_document(&mut self, job: &mut Job) -> Result<(), Diagnostic> {
+        const MANIFEST: &str = "META-INF/manifest.xml";
+        let has_encryption = |xml: &mut Xml<'_>, root: &Tag<'_>, _: &mut Job| {
+            xml.find(root, "encryption-data").is_some()
+        };
+        if self.has(MANIFEST) && self.read(MANIFEST, job, has_encryption)? {
+            return Err(job.encrypted());
+        }
+        Ok(())
+    }
+
     /// Parses `part` as XML, calls `walk` with its root element, and returns the result.
     pub(super) fn read<T>(
         &mut self,

@@ -27,6 +27,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diag
     let mut hidden_shapes = 0;
     let mut passages = Vec::new();
     let mut hidden = Vec::new();
+    let mut unread = Vec::new();
     let mut comments = 0;
     let mut pictures = 0;
     for (id, number) in ids.iter().zip(1..) {
@@ -64,7 +65,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diag
         }
         if texts.is_empty() {
             if slide.pictures > 0 {
-                job.unread_pages.push(number);
+                unread.push(number);
             }
             continue;
         }
@@ -84,6 +85,7 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diag
     job.warn_omitted(hidden_shapes, "hidden shapes are");
     job.warn_omitted(pictures, "pictures are");
     job.warn_omitted(comments, "reviewers' comments on slides are");
+    job.report_unread("slide", unread);
     Ok(vec![SourceBlock::Passages(passages)])
 }
 

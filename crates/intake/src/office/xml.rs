@@ -129,6 +129,11 @@ impl Tag<'_> {
         self.start.local_name().into_inner()
     }
 
+    /// Returns the namespace prefix of the element's name.
+    pub(super) fn prefix(&self) -> Option<&str> {
+        self.start.name().prefix().map(|prefix| prefix.into_inner())
+    }
+
     fn attributes(&self) -> impl Iterator<Item = Attribute<'_>> {
         let mut attributes = self.start.attributes();
         attributes.with_checks(false);

@@ -96,7 +96,11 @@ fn column_ranges(band: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
     let is_one_run = |a: &&Numbered, b: &&Numbered| (a.1.left < gutter) == (b.1.left < gutter);
     let runs: Vec<&[&Numbered]> = drawn.chunk_by(is_one_run).collect();
     let mut found: Vec<Range<usize>> = Vec::new();
-    for pair in runs.windows(2).filter(|pair| pair[1].len() > 2 && pair[0][0].1.left < gutter) {
+    // Many short runs are the wrapped cells of a table.
+    let min_lines = if runs.len() > 6 { 9 } else { 3 };
+    for pair in
+        runs.windows(2).filter(|pair| pair[1].len() >= min_lines && pair[0][0].1.left < gutter)
+    {
         let first = &pair[1][0].1;
         let ends = [pair[0], pair[1]].map(|run| run[run.len() - 1].1.y);
         let position = |y: f32| band.partition_point(|(_, fragment)| fragment.y < y);
@@ -115,11 +119,11 @@ fn column_ranges(band: &[Numbered], gutter: f32) -> Vec<Range<usize>> {
 fn is_columns(band: &[Numbered], gutter: f32) -> bool {
     let (left, right): (Vec<&Fragment>, Vec<_>) =
         band.iter().map(|(_, fragment)| fragment).partition(|fragment| fragment.left < gutter);
-    if !is_text(&left)
-        || !is_text(&right)
-        || left[0].y >= right[right.len() - 1].y
-        || right[0].y >= left[left.len() - 1].y
-    {
+    // Beside wrapped prose, the other column may have a table or a figure.
+    let has_text = (is_text(&left) && is_text(&right))
+        || (is_prose(&left) && right.len() > 1)
+        || (is_prose(&right) && left.len() > 1);
+    if !has_text || left[0].y >= right[right.len() - 1].y || right[0].y >= left[left.len() - 1].y {
         return false;
     }
     let mut sides: Vec<_> =
@@ -129,7 +133,11 @@ fn is_columns(band: &[Numbered], gutter: f32) -> bool {
     // Nearly every program draws text one column at a time, and tables one row at a time. A few
     // draw columns line by line too, and then only the shape of the lines distinguishes them.
     switches <= (band.len() / 12).clamp(1, 5)
-        || (switches * 2 > band.len() && is_filled(&left) && is_filled(&right))
+        || (switches * 2 > band.len()
+            && is_text(&left)
+            && is_text(&right)
+            && is_filled(&left)
+            && is_filled(&right))
 }
 
 /// Whether most of `side` is running text, and not cells or the labels of a form.
@@ -155,4 +163,12 @@ fn is_filled(side: &[&Fragment]) -> bool {
         .count();
     let close = side.windows(2).filter(|pair| pair[1].y - pair[0].y < 1.65 * pair[0].size).count();
     full > 2 && 3 * full >= 2 * side.len() && 3 * close >= 2 * (side.len() - 1)
+}
+
+/// Returns whether `side` is paragraphs whose sentences run from line to line.
+fn is_prose(side: &[&Fragment]) -> bool {
+    let continues = |line: &&&Fragment| {
+        line.ems() > 2.0 * MIN_TEXT_EMS && line.text.starts_with(char::is_lowercase)
+    };
+    side.len() > 4 && 2 * side.iter().filter(continues).count() > side.len() && is_filled(side)
 }

@@ -4,12 +4,13 @@
 
 use cuecard_core::is_unspaced;
 
-use super::glyphs::Glyph;
-use crate::inline::{is_unspaced_script, push_superscript};
+use super::content::Glyph;
+use super::rules::Extent;
+use crate::inline::{TextStyle, is_unspaced_script, push_subscript, push_superscript};
 
 /// The gap that ends a fragment. It is wider than the spaces in justified text, and narrower than
 /// the gutter of a two-column paper.
-const GAP: f32 = 0.9;
+pub(super) const GAP: f32 = 0.9;
 
 /// The maximum width of a space that was stretched to justify a narrow column.
 const JUSTIFIED_GAP: f32 = 6.0;
@@ -24,6 +25,7 @@ const ASCENT: f32 = 0.88;
 /// The gaps between characters in justified Chinese text are smaller than this.
 const IDEOGRAPHIC_SPACE: f32 = 0.6;
 
+#[derive(Debug, Clone, Default)]
 pub(super) struct Fragment {
     pub(super) text: String,
     pub(super) left: f32,
@@ -31,53 +33,107 @@ pub(super) struct Fragment {
     /// The vertical position of the baseline.
     pub(super) y: f32,
     pub(super) size: f32,
-    pub(super) boundaries: Vec<RunBoundary>,
+    /// The font of the first glyph.
+    pub(super) font: u32,
+    /// The position in the page's drawing order.
+    pub(super) order: u32,
+    pub(super) gaps: Vec<Gap>,
 }
 
-/// A point in a fragment where a new drawing operation began. It may be the boundary between two
-/// table cells that nearly touch.
-#[derive(Clone, Copy)]
-pub(super) struct RunBoundary {
-    offset: usize,
-    /// The right edge of the text before the boundary.
-    pub(super) right: f32,
-    /// The left edge of the text after the boundary.
-    pub(super) left: f32,
+/// A space in a fragment, or a point where a new drawing instruction began. It may be the boundary
+/// between two table cells that nearly touch.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Gap {
+    /// The length of the fragment's text before the gap.
+    pub(super) offset: usize,
+    pub(super) extent: Extent,
+    pub(super) starts_run: bool,
 }
 
 impl Fragment {
-    fn new(glyph: &Glyph) -> Self {
-        let Glyph { character, x, y, width, size, .. } = *glyph;
-        Self { text: character.into(), left: x, right: x + width, y, size, boundaries: Vec::new() }
+    fn new(glyph: &Glyph, order: usize) -> Self {
+        let Glyph { x, y, width, size, font, .. } = *glyph;
+        let mut fragment = Self {
+            left: x,
+            right: x + width,
+            y,
+            size,
+            font,
+            order: order as u32,
+            ..Self::default()
+        };
+        fragment.push_character(glyph);
+        fragment
     }
 
-    pub(super) fn append(&mut self, separator: &str, next: &Self) {
-        self.boundaries.push(RunBoundary {
-            offset: self.text.len(),
-            right: self.right,
-            left: next.left,
-        });
-        self.text.push_str(separator);
-        self.boundaries.extend(next.boundaries.iter().map(|boundary| RunBoundary {
-            offset: self.text.len() + boundary.offset,
-            ..*boundary
-        }));
+    fn push_character(&mut self, glyph: &Glyph) {
+        if glyph.is_struck {
+            TextStyle::STRUCK.push(&mut self.text, |text| text.push(glyph.character));
+        } else {
+            self.text.push(glyph.character);
+        }
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        Extent::new(self.left, self.right)
+    }
+
+    /// Returns the vertical position of the middle of a lower-case letter.
+    pub(super) fn middle(&self) -> f32 {
+        self.y - 0.3 * self.size
+    }
+
+    pub(super) fn is_inside(&self, width: Extent, height: Extent) -> bool {
+        height.contains(self.middle()) && width.contains(self.extent().center())
+    }
+
+    /// Appends `next`, which is on the same line.
+    pub(super) fn append(&mut self, next: &Self) {
+        let width = next.left - self.right;
+        let extent = Extent::new(self.right, next.left);
+        self.gaps.push(Gap { offset: self.text.len(), extent, starts_run: true });
+        if width < -self.size || next.text.starts_with(|c| self.is_space(width, c)) {
+            self.text.push(' ');
+        }
+        let start = self.text.len();
+        self.gaps.extend(next.gaps.iter().map(|gap| Gap { offset: start + gap.offset, ..*gap }));
         self.text.push_str(&next.text);
         self.right = self.right.max(next.right);
+        if next.size > self.size {
+            self.y = next.y;
+            self.size = next.size;
+        }
     }
 
-    /// Splits the fragment at each boundary for which `should_split` returns true.
-    pub(super) fn split(mut self, should_split: impl Fn(&RunBoundary) -> bool) -> Vec<Self> {
-        let mut fragments = Vec::new();
-        for boundary in std::mem::take(&mut self.boundaries).into_iter().rev().filter(should_split)
-        {
-            let text = self.text.split_off(boundary.offset).trim_start().to_owned();
-            fragments.push(Self { text, left: boundary.left, boundaries: Vec::new(), ..self });
-            self.right = boundary.right.min(boundary.left);
+    /// Splits the fragment at each gap for which `should_split` returns true.
+    pub(super) fn split(&self, mut should_split: impl FnMut(&Gap) -> bool) -> Vec<Self> {
+        let mut parts = Vec::new();
+        let mut part = Self { text: String::new(), gaps: Vec::new(), ..*self };
+        let mut start = 0;
+        for gap in &self.gaps {
+            if gap.offset <= start || !should_split(gap) {
+                part.gaps
+                    .extend(gap.offset.checked_sub(start).map(|offset| Gap { offset, ..*gap }));
+                continue;
+            }
+            let next =
+                Self { left: gap.extent.end, text: String::new(), gaps: Vec::new(), ..*self };
+            let text = self.text[start..gap.offset].to_owned();
+            parts.push(Self { text, right: gap.extent.start.min(gap.extent.end), ..part });
+            part = next;
+            start = self.text.len() - self.text[gap.offset..].trim_start().len();
         }
-        fragments.push(self);
-        fragments.reverse();
-        fragments
+        parts.push(Self { text: self.text[start..].to_owned(), ..part });
+        parts
+    }
+
+    /// Returns the words on either side of `gap`.
+    pub(super) fn words_around(&self, gap: &Gap) -> (&str, &str) {
+        let (before, after) = self.text.split_at(gap.offset);
+        (
+            before.rsplit(' ').next().unwrap_or_default(),
+            after.split_whitespace().next().unwrap_or_default(),
+        )
     }
 
     pub(super) fn ems(&self) -> f32 {
@@ -85,7 +141,7 @@ impl Fragment {
     }
 
     /// Returns whether a gap of `gap` points between this fragment and `next` represents a space.
-    pub(super) fn is_space(&self, gap: f32, next: char) -> bool {
+    fn is_space(&self, gap: f32, next: char) -> bool {
         gap > SPACE * self.size
             && (gap > IDEOGRAPHIC_SPACE * self.size
                 || !is_unspaced_script(next)
@@ -107,22 +163,32 @@ impl Fragment {
         {
             return false;
         }
-        if gap > GAP * size || (glyph.starts_run && spaces == 0 && gap.abs() > 0.05 * size) {
-            self.boundaries.push(RunBoundary {
-                offset: self.text.len(),
-                right: self.right,
-                left: glyph.x,
-            });
+        let is_space = (spaces > 0 && gap > 0.0) || self.is_space(gap, glyph.character);
+        if is_space || (glyph.starts_run && (spaces > 0 || gap.abs() > 0.05 * size)) {
+            let extent = Extent::new(self.right, glyph.x);
+            self.gaps.push(Gap { offset: self.text.len(), extent, starts_run: glyph.starts_run });
         }
-        if (spaces > 0 && gap > 0.0) || self.is_space(gap, glyph.character) {
+        let is_smaller = glyph.size < 0.9 * last.size;
+        let follows_script = last.size < 0.9 * glyph.size && (last.y - glyph.y).abs() > 0.1 * size;
+        // The digits of a footnote mark or an index must not join the number after them.
+        let splits_number =
+            follows_script && last.character.is_numeric() && glyph.character.is_numeric();
+        if splits_number && self.size < 0.9 * glyph.size {
+            self.text.insert(0, '^');
+            self.gaps.clear();
+        }
+        if is_space || splits_number {
             self.text.push(' ');
         }
-        let is_superscript = glyph.size < 0.9 * last.size && glyph.y < last.y - 0.2 * size;
+        let mut buffer = [0; 4];
+        let character = glyph.character.encode_utf8(&mut buffer);
         // A raised letter gets no caret, because it may start a suffix, as in 1ˢᵗ.
-        if is_superscript && !glyph.character.is_alphabetic() {
-            push_superscript(&mut self.text, glyph.character.encode_utf8(&mut [0; 4]));
+        if is_smaller && glyph.y < last.y - 0.2 * size && !glyph.character.is_alphabetic() {
+            push_superscript(&mut self.text, character);
+        } else if is_smaller && glyph.y > last.y + 0.08 * size {
+            push_subscript(&mut self.text, character);
         } else {
-            self.text.push(glyph.character);
+            self.push_character(glyph);
         }
         self.right = self.right.max(glyph.x + glyph.width);
         if glyph.size > self.size {
@@ -133,9 +199,9 @@ impl Fragment {
     }
 }
 
-/// Builds the fragments for each writing direction, in drawing order. The direction with the most
+/// Returns each writing direction with its fragments, in drawing order. The direction with the most
 /// text comes first.
-pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<Vec<Fragment>> {
+pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<(i16, Vec<Fragment>)> {
     let mut groups: Vec<(i16, Vec<Fragment>)> = Vec::new();
     let mut last = None::<Glyph>;
     let mut spaces = 0;
@@ -155,13 +221,12 @@ pub(super) fn by_direction(glyphs: &[Glyph]) -> Vec<Vec<Fragment>> {
         let fragments = &mut groups[group].1;
         let open = fragments.last_mut().zip(last.filter(|last| last.direction == glyph.direction));
         if !open.is_some_and(|(open, last)| open.extend(&last, &glyph, spaces)) {
-            fragments.push(Fragment::new(&glyph));
+            fragments.push(Fragment::new(&glyph, fragments.len()));
         }
         last = Some(glyph);
         spaces = 0;
     }
-    let mut groups: Vec<_> = groups.into_iter().map(|(_, fragments)| fragments).collect();
-    groups.sort_by_cached_key(|group| {
+    groups.sort_by_cached_key(|(_, group)| {
         std::cmp::Reverse(group.iter().map(|fragment| fragment.text.len()).sum::<usize>())
     });
     groups

@@ -6,13 +6,17 @@ use cuecard_core::Diagnostic;
 use hayro_interpret::InterpreterCache;
 use hayro_syntax::Pdf;
 
-use super::glyphs::{self, PageContent};
-use super::{columns, fragments, lines};
+use super::bookmarks::{self, Bookmark};
+use super::content::{self, PageContent};
+use super::layout::Layout;
 use crate::job::Job;
 use crate::watchdog;
 
 /// A scan may carry a stamp or a page number as real text, of fewer characters than this.
 const STAMP_GLYPHS: usize = 60;
+
+/// If more of a page's glyphs than this cannot be decoded, they are text and not a few symbols.
+const MAX_GARBLED_SHARE: f32 = 0.1;
 
 /// The minimum number of pages per thread. Each thread loads the fonts separately, which takes as
 /// long as reading a few pages.
@@ -24,17 +28,22 @@ const MAX_THREADS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Page {
-    pub(super) text: String,
+    pub(super) layout: Layout,
     /// Whether the page has visible content but no text.
     pub(super) is_unread: bool,
-    /// Whether some glyphs have no Unicode mapping in their font.
-    pub(super) is_garbled: bool,
+    /// The share of the glyphs that have no Unicode mapping in their font.
+    pub(super) garbled_share: f32,
     /// Whether the page is a scan with only a few words of text, such as a stamp.
     pub(super) is_stamped: bool,
+    pub(super) has_clipped_text: bool,
+    /// The number of pixels in the largest image.
+    pub(super) image_pixels: u64,
+    /// The number of comments that the page does not show.
+    pub(super) comments: usize,
 }
 
-/// Returns the pages in order, or the error for the first page that cannot be read.
-pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
+/// Returns the pages in order and the outline, or the error for the first page that cannot be read.
+pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<(Vec<Page>, Vec<Bookmark>), Diagnostic> {
     let pages = pdf.pages();
     let next = AtomicUsize::new(0);
     let bytes = AtomicUsize::new(0);
@@ -45,12 +54,9 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
             && let Some(page) = pages.get(index)
         {
             let page = watchdog::catch_panics(&mut job.clone(), |page_job| {
-                let drawn = glyphs::draw(page, &cache, page_job)?;
-                if drawn.is_broken {
-                    return Err(
-                        job.damaged(format!("the content of page {} cannot be read", index + 1))
-                    );
-                }
+                let unreadable =
+                    || job.damaged(format!("the content of page {} cannot be read", index + 1));
+                let drawn = content::read(page, &cache, page_job)?.ok_or_else(unreadable)?;
                 // `page_job` limits the size of this page. This limits the total across all
                 // threads.
                 let size = size_of_val(&drawn.glyphs[..]);
@@ -70,35 +76,52 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<Vec<Page>, Diagnostic> {
             std::thread::available_parallelism().map_or(1, usize::from).min(useful_threads)
         }
     };
-    let mut done = std::thread::scope(|scope| {
+    let (mut done, bookmarks) = std::thread::scope(|scope| {
         // If a thread cannot be started, the other threads read its pages.
         let start = |_| watchdog::thread(job).ok()?.spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads.min(MAX_THREADS)).filter_map(start).collect();
+        let bookmarks = bookmarks::read(pdf);
         let mut done = work();
         for other in others {
             done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
-        done
+        (done, bookmarks)
     });
     done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, page)| page).collect()
+    let pages = done.into_iter().map(|(_, page)| page).collect::<Result<_, _>>()?;
+    Ok((pages, bookmarks))
 }
 
 impl Page {
-    fn of(PageContent { glyphs, has_graphics, is_scan, .. }: &PageContent) -> Self {
+    fn of(content: &PageContent) -> Self {
+        let PageContent { glyphs, has_graphics, is_scan, has_clipped_text, comments, .. } = content;
+        // A font with no meaningful mapping may use the Private Use Area instead.
+        let is_private = |c: &char| ('\u{e000}'..='\u{f8ff}').contains(c);
         let characters = || glyphs.iter().map(|glyph| glyph.character);
         let unknown = characters().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
-        let known = characters().filter(|c| !c.is_whitespace()).count() - unknown;
-        if known <= unknown {
-            return Self { is_unread: *has_graphics || unknown > 0, ..Self::default() };
+        let undecodable = unknown + characters().filter(is_private).count();
+        let known = characters().filter(|&c| c != ' ').count() - undecodable;
+        let page = Self {
+            has_clipped_text: *has_clipped_text,
+            comments: *comments,
+            image_pixels: content.image_pixels,
+            ..Self::default()
+        };
+        if known <= undecodable {
+            return Self { is_unread: *has_graphics || undecodable > 0, ..page };
         }
-        let regions =
-            fragments::by_direction(glyphs).into_iter().flat_map(columns::in_reading_order);
         Self {
-            text: regions.map(lines::text).collect::<Vec<_>>().join("\n\n"),
-            is_unread: false,
-            is_garbled: unknown > 0,
+            layout: Layout::of(content),
+            garbled_share: unknown as f32 / (known + undecodable) as f32,
             is_stamped: *is_scan && known < STAMP_GLYPHS,
+            ..page
         }
+    }
+
+    /// Returns whether much of what the page shows is missing from its text, and it can be rendered
+    /// without decoding more than `max_pixels`.
+    pub(super) fn needs_image(&self, max_pixels: u64) -> bool {
+        (self.is_unread || self.is_stamped || self.garbled_share > MAX_GARBLED_SHARE)
+            && self.image_pixels <= max_pixels
     }
 }

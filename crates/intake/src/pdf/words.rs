@@ -6,6 +6,7 @@
 //! is not a word.
 
 use foldhash::HashMap;
+use unicode_bidi::BidiInfo;
 
 use crate::inline::is_unspaced_script;
 
@@ -32,19 +33,19 @@ pub(super) fn push_wrapped(text: &mut String, line: &str) {
 }
 
 /// Resolves each [`BREAK`] placeholder, by removing it or replacing it with a hyphen.
-pub(super) fn resolve_hyphens(pages: Vec<String>) -> Vec<String> {
+pub(super) fn resolve_hyphens(mut texts: Vec<&mut String>) {
     let is_word_boundary = |c: char| !c.is_alphabetic() && c != BREAK;
-    let words = |page| str::split(page, is_word_boundary);
-    let broken = pages.iter().filter(|page| page.contains(BREAK)).flat_map(|page| words(page));
+    let words = |text| str::split(text, is_word_boundary);
+    let broken = texts.iter().filter(|text| text.contains(BREAK)).flat_map(|text| words(text));
     let broken: Vec<[String; 2]> =
         broken.filter(|word| word.contains(BREAK)).map(whole_and_end).collect();
     if broken.is_empty() {
-        return pages;
+        return;
     }
     let mut is_word: HashMap<&str, bool> =
         broken.iter().flatten().map(|word| (&**word, false)).collect();
     let mut lower = String::new();
-    for word in pages.iter().flat_map(|page| words(page)).filter(|word| word.len() > 1) {
+    for word in texts.iter().flat_map(|text| words(text)).filter(|word| word.len() > 1) {
         word.clone_into(&mut lower);
         lower.make_ascii_lowercase();
         if let Some(is_word) = is_word.get_mut(&*lower) {
@@ -52,9 +53,9 @@ pub(super) fn resolve_hyphens(pages: Vec<String>) -> Vec<String> {
         }
     }
     let is_hyphenated = broken.iter().any(|[whole, _]| is_word[&**whole]);
-    let resolve_page = |page: &String| {
-        let mut resolved = String::with_capacity(page.len());
-        for segment in page.split_inclusive(is_word_boundary) {
+    let resolve = |text: &str| {
+        let mut resolved = String::with_capacity(text.len());
+        for segment in text.split_inclusive(is_word_boundary) {
             if !segment.contains(BREAK) {
                 resolved += segment;
                 continue;
@@ -66,14 +67,25 @@ pub(super) fn resolve_hyphens(pages: Vec<String>) -> Vec<String> {
         }
         resolved
     };
-    pages
-        .iter()
-        .map(|page| if page.contains(BREAK) { resolve_page(page) } else { page.clone() })
-        .collect()
+    for text in texts.iter_mut().filter(|text| text.contains(BREAK)) {
+        **text = resolve(text);
+    }
 }
 
 /// Returns a hyphenated word joined and in lower case, and the part after its last break.
 fn whole_and_end(word: &str) -> [String; 2] {
     let word = word.to_ascii_lowercase();
     [word.replace(BREAK, ""), word.rsplit(BREAK).next().unwrap_or_default().to_owned()]
+}
+
+/// Appends `text` to `line`, converting between visual and logical order. Arabic and Hebrew are
+/// laid out on the page in the reverse of their reading order.
+pub(super) fn push_reordered(line: &mut String, text: &str) {
+    if text.is_ascii() || !text.contains(|c| matches!(c, '\u{590}'..='\u{8ff}')) {
+        return line.push_str(text);
+    }
+    let bidi = BidiInfo::new(text, None);
+    for paragraph in &bidi.paragraphs {
+        line.push_str(&bidi.reorder_line(paragraph, paragraph.range.clone()));
+    }
 }

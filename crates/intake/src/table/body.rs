@@ -91,7 +91,7 @@ impl Body {
     }
 
     /// Returns the number of rows so far.
-    #[cfg(any(feature = "office", feature = "html"))]
+    #[cfg(any(feature = "office", feature = "html", feature = "pdf"))]
     pub(crate) fn len(&self) -> usize {
         self.table.len()
     }

@@ -11,9 +11,9 @@ use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::body::{Body, RowLayout};
 #[cfg(any(feature = "office", feature = "html", feature = "pdf"))]
-pub(crate) use self::layout::is_number_like;
-#[cfg(any(feature = "office", feature = "html"))]
-pub(crate) use self::layout::{SAMPLE_ROWS, header_line, is_data_value, is_name_like, is_year};
+pub(crate) use self::layout::{
+    SAMPLE_ROWS, header_line, is_data_value, is_name_like, is_number_like, is_year,
+};
 use self::records::BadQuote;
 pub(crate) use self::records::{Record, Records};
 use crate::TableLayout;

@@ -11,8 +11,16 @@ use proptest::prelude::*;
 use crate::pdf::build_pdf;
 use crate::{fixture, office_file, read, seeded_config};
 
-const FIXTURES: [&str; 6] =
-    ["book.xlsx", "book.xls", "book.ods", "report.docx", "deck.pptx", "cjk.pdf"];
+const FIXTURES: [&str; 8] = [
+    "book.xlsx",
+    "book.xls",
+    "book.ods",
+    "book.epub",
+    "report.docx",
+    "report.odt",
+    "deck.pptx",
+    "cjk.pdf",
+];
 
 /// Returns the error from parsing a file, after checking that it names the file.
 fn read_error(name: &str, bytes: &[u8], limits: &Limits) -> Diagnostic {

@@ -64,7 +64,7 @@ fn slides_come_with_their_notes() {
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn the_markitdown_test_files_contain_their_expected_text() {
-    let pdfs = public_test_files("markitdown", "pdf");
+    let pdfs = public_test_files("formats/markitdown", "pdf");
     let open = |start: &str| {
         let mut files =
             std::fs::read_dir(pdfs[0].parent().unwrap()).unwrap().map(|entry| entry.unwrap());
@@ -104,9 +104,9 @@ fn the_markitdown_test_files_contain_their_expected_text() {
         ),
         ("RECEIPT", "page:1", "TECHMART ELECTRONICS"),
         ("REPAIR", "page:1", "Grand Cherokee"),
-        ("REPAIR", "page:1", "Other Charges\t\t\t15"),
+        ("REPAIR", "page:1", "Other Charges,,,15"),
         ("REPAIR", "page:3", "preliminary estimate"),
-        ("SPARSE", "page:1", "SKU-8847\tA-12\t450\n\tB-07\t\t289\t-23"),
+        ("SPARSE", "page:1/table:1/row:2", ",B-07,,289,-23,"),
         ("SPARSE", "page:2", "SKU-8847"),
         ("movie", "page:1", "Holiday Movie Marathon Package"),
         ("masterformat", "page:1", ".1 The intent of this Request for Proposal"),
@@ -220,4 +220,96 @@ fn grouped_shapes_are_positioned_by_their_group() {
     let source = read("a.pptx", office_file(&parts)).unwrap();
     assert_eq!(listing(&source), "slide:1 Fee | ~~5~~ 3\nTax | 1");
     assert_eq!(warning_codes(&source), ["left-out"]);
+}
+
+#[test]
+fn only_the_page_headers_that_word_shows_are_read() {
+    let read_with = |section: &str, settings: &str| {
+        let references = ["default", "first", "even"]
+            .map(|kind| format!(r#"<headerReference type="{kind}" r:id="{kind}"/>"#));
+        let document = format!(
+            "<document><p><pPr><sectPr>{}</sectPr></pPr></p><sectPr>{section}</sectPr></document>",
+            references.concat()
+        );
+        let file = office_file(&[
+            ("word/document.xml", &document),
+            ("word/default.xml", "<hdr><p><t>Default</t></p></hdr>"),
+            ("word/first.xml", "<hdr><p><t>First</t></p></hdr>"),
+            ("word/even.xml", "<hdr><p><t>Even</t></p></hdr>"),
+            ("word/settings.xml", &format!("<settings>{settings}</settings>")),
+        ]);
+        listing(&read("a.docx", file).unwrap())
+    };
+    assert_eq!(read_with("", ""), "paragraph:1 Default");
+    assert_eq!(
+        read_with("<titlePg/>", "<evenAndOddHeaders/>"),
+        "paragraph:1 Default\n\nEven\n\nFirst"
+    );
+}
+
+#[test]
+fn the_prompt_of_an_empty_content_control_is_left_out() {
+    let empty = |content: &str| {
+        format!("<sdt><sdtPr><showingPlcHdr/></sdtPr><sdtContent>{content}</sdtContent></sdt>")
+    };
+    let prompt = "<r><t>Enter a date</t></r>";
+    let cell = empty(&format!("<tc><p>{prompt}</p></tc>"));
+    let body = format!(
+        "<p><r><t>Due:</t></r>{}</p>{}<tbl><tr>{cell}</tr></tbl>",
+        empty(prompt),
+        empty(&format!("<p>{prompt}</p>"))
+    );
+    let source = read_docx_body(&body);
+    assert_eq!(listing(&source), "paragraph:1 Due:");
+    assert!(source.warnings[0].message.ends_with("left out: 3"));
+}
+
+#[test]
+fn footnotes_and_endnotes_are_numbered_separately() {
+    let file = office_file(&[
+        (
+            "word/document.xml",
+            r#"<document><p><t>Fee</t><endnoteReference id="2"/><footnoteReference id="2"/></p></document>"#,
+        ),
+        (
+            "word/footnotes.xml",
+            r#"<footnotes><footnote id="2"><p><t>Foot</t></p></footnote></footnotes>"#,
+        ),
+        (
+            "word/endnotes.xml",
+            r#"<endnotes><endnote id="2"><p><t>End</t></p></endnote></endnotes>"#,
+        ),
+    ]);
+    assert_eq!(
+        listing(&read("a.docx", file).unwrap()),
+        "paragraph:1 Fee[^i][^1]\n[^i]: End\n[^1]: Foot"
+    );
+}
+
+#[test]
+fn a_slide_keeps_its_list_numbers_and_its_bubble_sizes() {
+    let item = |level: usize, scheme: &str, text: &str| {
+        format!(r#"<p><pPr lvl="{level}"><buAutoNum {scheme}/></pPr><r><t>{text}</t></r></p>"#)
+    };
+    let steps = r#"type="arabicPeriod" startAt="4""#;
+    let items = item(0, steps, "Stop")
+        + &item(1, r#"type="alphaLcParenR""#, "Fully")
+        + &item(0, steps, "Drain");
+    let chart = "<chart><ser><xVal><v>2</v></xVal><yVal><v>14</v></yVal><bubbleSize><v>735</v></bubbleSize></ser></chart>";
+    let file = office_file(&[
+        ("ppt/presentation.xml", r#"<presentation><sldId r:id="slide"/></presentation>"#),
+        (
+            "ppt/slide.xml",
+            &format!(r#"<sld><sp><txBody>{items}</txBody></sp><chart r:id="c"/></sld>"#),
+        ),
+        (
+            "ppt/_rels/slide.xml.rels",
+            r#"<Relationships><Relationship Id="c" Type="x/chart" Target="c.xml"/></Relationships>"#,
+        ),
+        ("ppt/c.xml", chart),
+    ]);
+    assert_eq!(
+        listing(&read("a.pptx", file).unwrap()),
+        "slide:1 4. Stop\n  a) Fully\n5. Drain\n\n[chart]\n2 = 14 (size 735)"
+    );
 }

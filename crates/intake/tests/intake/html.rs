@@ -96,3 +96,51 @@ fn struck_text_with_nested_tags_is_marked_once() {
     let html = "<p><s>$<span>19</span>.99 for 10<sup>–2</sup> m</s> ~~~~</p><del><pre>old()</pre></del><pre>f(<del>1</del>)</pre>";
     assert_eq!(html_listing(html), "paragraph:1 ~~$19.99 for 10^–2 m~~ ~~~~\n~~old()~~\nf(~~1~~)");
 }
+
+#[test]
+fn a_page_is_read_in_the_encoding_that_it_declares() {
+    let gbk = b"\xcd\xcb\xbb\xf5";
+    for (name, start) in [
+        ("a.html", "<META Charset=GBK>"),
+        (
+            "a.html",
+            r#"<!-- <meta charset="big5"> --><meta http-equiv="Content-Type" content="text/html; charset=gb2312">"#,
+        ),
+        ("a.xml", "<?xml version='1.0' encoding='GB18030'?>"),
+    ] {
+        assert!(
+            listing(&read(name, [start.as_bytes(), gbk].concat()).unwrap()).ends_with("退货"),
+            "{start}"
+        );
+    }
+    assert_eq!(html_listing("<meta charset=utf-16>退货"), "paragraph:1 退货");
+    assert_eq!(html_listing("\u{feff}<meta charset=gbk>退货"), "paragraph:1 退货");
+    for (name, start) in [("a.html", "<p>charset=gbk</p>"), ("a.txt", "<meta charset=gbk>")] {
+        assert_eq!(
+            read(name, [start.as_bytes(), b"\xcd\xcb\xff"].concat()).unwrap_err().code,
+            "encoding"
+        );
+    }
+}
+
+#[test]
+fn digits_that_are_set_apart_do_not_become_one_number() {
+    for (html, text) in [
+        ("101<sub>2</sub> H<sub>2</sub>O", "101_2 H2O"),
+        ("10<span style='vertical-align: super'>3</span>", "10^3"),
+        ("<sup>1</sup>500", "^1 500"),
+        ("<span style='DISPLAY:block'>12</span><span style='display:block'>34</span>", "12\n\n34"),
+    ] {
+        assert_eq!(html_listing(html), format!("paragraph:1 {text}"));
+    }
+}
+
+#[test]
+fn a_first_row_of_amounts_is_not_part_of_a_spanning_header() {
+    let html = "<table><tr><td><td colspan='2;'>2026<td>2025<tr><td>Sales<td>$<td>9,410<td>8<tr><td>Costs<td>$<td>4,200<td>3</table>";
+    assert!(
+        html_listing(html).contains("table:1/row:1 Sales,$,\"9,410\""),
+        "{}",
+        html_listing(html)
+    );
+}

@@ -46,7 +46,7 @@ fn a_huge_image_and_a_bare_signature_are_rejected() {
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn every_pngsuite_image_has_its_expected_size() {
-    let paths = public_test_files("pngsuite", "png");
+    let paths = public_test_files("formats/pngsuite", "png");
     assert_eq!(paths.len(), 161);
     let sizes = std::fs::read(paths[0].with_file_name("expected_sizes.json")).unwrap();
     let sizes: Value = serde_json::from_slice(&sizes).unwrap();
@@ -62,7 +62,7 @@ fn every_pngsuite_image_has_its_expected_size() {
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn every_exif_orientation_comes_out_upright() {
-    let mut paths = public_test_files("exif-orientation", "jpg");
+    let mut paths = public_test_files("formats/exif-orientation", "jpg");
     paths.sort();
     assert_eq!(paths.len(), 7);
     let thumbnail = |path| {

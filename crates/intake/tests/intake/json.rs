@@ -81,7 +81,7 @@ fn nesting_is_limited() {
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn exactly_the_valid_files_of_jsontestsuite_are_accepted() {
-    let paths = public_test_files("jsontestsuite", "json");
+    let paths = public_test_files("formats/jsontestsuite", "json");
     assert_eq!(paths.len(), 95 + 186);
     for path in paths {
         let is_valid = path.file_name().unwrap().to_str().unwrap().starts_with("y_");

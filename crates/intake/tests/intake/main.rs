@@ -5,10 +5,15 @@
 
 mod damage;
 mod documents;
+mod email;
 mod html;
 mod images;
 mod json;
+mod markdown;
+mod other_documents;
 mod pdf;
+mod pdf_content;
+mod pdf_tables;
 mod row_blocks;
 mod tables;
 mod text;
@@ -30,10 +35,10 @@ fn chunks(source: &Source) -> Vec<String> {
     source.chunks().map(|chunk| format!("{} {}", chunk.locator, chunk.text)).collect()
 }
 
-/// Returns the files with `extension` in the public test suite `dir`.
+/// Returns the files with `extension` in the directory `dir` of the public data.
 fn public_test_files(dir: &str, extension: &str) -> Vec<PathBuf> {
     let data = std::env::var_os("CUECARD_TEST_DATA").expect("CUECARD_TEST_DATA is set");
-    let entries = std::fs::read_dir(PathBuf::from(data).join("formats").join(dir)).unwrap();
+    let entries = std::fs::read_dir(PathBuf::from(data).join(dir)).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|actual| actual == extension)).collect()
 }
@@ -84,10 +89,14 @@ fn office_file(parts: &[(&str, &str)]) -> Vec<u8> {
     let main = relationships(&parts[..1], Some("officeDocument"));
     let others = relationships(&parts[1..], None);
     let relationships_path = parts[0].0.replace('/', "/_rels/") + ".rels";
+    let relationship_parts = [("_rels/.rels", &*main), (&relationships_path, &others)];
+    zip_file(&[parts, &relationship_parts].concat())
+}
+
+/// Builds a zip archive from the path and text of each file.
+fn zip_file(files: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for (name, text) in
-        parts.iter().chain(&[("_rels/.rels", &*main), (&relationships_path, &others)])
-    {
+    for (name, text) in files {
         zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(text.as_bytes()).unwrap();
     }

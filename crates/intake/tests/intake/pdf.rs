@@ -1,4 +1,4 @@
-//! PDF files: reading order, tables, forms and scanned pages.
+//! PDF files: reading order, forms and scanned pages.
 
 use crate::{chunks, fixture, read, warning_codes};
 
@@ -26,7 +26,7 @@ pub(crate) fn build_pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 /// Builds a content stream that draws each text in 10-point type, at its distances from the left and the top.
-fn draw_texts(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
+pub(crate) fn draw_texts(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
     texts
         .iter()
         .map(|(x, y, text)| format!("BT /F 10 Tf {x} {} Td ({text}) Tj ET\n", 800 - y))
@@ -34,7 +34,7 @@ fn draw_texts(texts: &[(usize, usize, impl std::fmt::Display)]) -> String {
 }
 
 /// Returns the text that is read from a one-page PDF with the extra dictionary entries `keys`.
-fn page_text(keys: &str, content: &str) -> String {
+pub(crate) fn page_text(keys: &str, content: &str) -> String {
     read("a.pdf", build_pdf(&[(keys, content.as_bytes())]))
         .unwrap()
         .chunks()
@@ -73,24 +73,6 @@ fn columns_between_a_list_and_a_table_are_found() {
     let clauses = text.split("Clause ").skip(1).map(|clause| &clause[..1]);
     assert_eq!(clauses.collect::<String>(), "123456");
     assert!(text.contains("服务与保修\n") && text.contains("\tYork\t7"), "{text}");
-}
-
-#[test]
-fn a_table_is_read_by_rows_with_each_value_under_its_column() {
-    let cells = [
-        (50, 100, "Item"),
-        (200, 100, "In"),
-        (300, 100, "Out"),
-        (50, 120, "Glass kettle with"),
-        (50, 131, "a lid"),
-        (300, 120, "7"),
-        (50, 150, "Lamp"),
-        (200, 150, "3"),
-    ];
-    assert_eq!(
-        page_text("", &draw_texts(&cells)),
-        "Item\tIn\tOut\nGlass kettle with a lid\t\t7\nLamp\t3"
-    );
 }
 
 #[test]
@@ -138,14 +120,6 @@ fn a_scanned_page_is_reported_and_a_blank_one_is_not() {
         (vec!["page:3 Text".into()], vec!["no-text-layer"])
     );
     assert_eq!(source.unread_pages, [2]);
-}
-
-#[test]
-fn a_right_aligned_number_stays_under_its_heading() {
-    let header = [(50, 100, "Payee"), (200, 100, "Debit"), (300, 100, "Credit")];
-    let rows = [(50, 120, "Rent"), (250, 120, "900.00"), (50, 140, "Wages"), (350, 140, "75.00")];
-    let content = draw_texts(&[&header[..], &rows].concat());
-    assert_eq!(page_text("", &content), "Payee\tDebit\tCredit\nRent\t900.00\nWages\t\t75.00");
 }
 
 #[test]

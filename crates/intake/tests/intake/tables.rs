@@ -163,7 +163,7 @@ fn rows_that_look_like_headers_or_totals_cause_a_warning() {
 #[test]
 #[ignore = "needs the public data that CUECARD_TEST_DATA names"]
 fn every_csv_spectrum_file_matches_its_json() {
-    let paths = public_test_files("csv-spectrum/csvs", "csv");
+    let paths = public_test_files("formats/csv-spectrum/csvs", "csv");
     assert_eq!(paths.len(), 11);
     for path in paths {
         let answer = path.parent().unwrap().with_file_name("json").join(path.file_name().unwrap());

@@ -57,13 +57,17 @@ pub enum CacheKey {
         encoding: Option<String>,
         /// How tables in the file are laid out.
         layout: TableLayout,
+        /// Whether the file may include images, such as its scanned pages.
+        accepts_images: bool,
         /// The keys that identify a record, if JSON is split into records.
         records: Option<Vec<String>>,
     },
     /// An image that was resized for a model.
     PreparedImage {
-        /// The hash of the original image.
+        /// The hash of the original file.
         version: Arc<str>,
+        /// The position of the image in that file.
+        locator: String,
         /// The target width and height.
         size: (u32, u32),
     },

@@ -2,7 +2,7 @@
 
 use cuecard_compiler::Attachment;
 use cuecard_core::{Diagnostic, Image};
-use cuecard_intake::JsonSplit;
+use cuecard_intake::{File, JsonSplit};
 use cuecard_tokens::Counter;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -49,18 +49,21 @@ impl Runtime {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
                 return Ok(count_text(&counter, &cuecard_intake::decode(file)?));
             }
+            let file = &File { accepts_images: model.supports_images(), ..*file };
             let source = cuecard_intake::read(file, JsonSplit::Size, limits)?;
             cuecard_intake::route(&source.media_type, model).require(file.name, model)?;
-            let Some(&Image { width, height, .. }) = source.image() else {
-                let headers = source.tables().map(|table| table.header().into());
-                let texts: Vec<_> = headers
-                    .chain((0..source.len()).map(|index| source.item(index).text()))
-                    .collect();
-                return Ok(count_text(&counter, &texts.join("\n")));
-            };
-            let (width, height) =
-                counter.image_size(width, height, usize::MAX).unwrap_or((width, height));
-            Ok(Count { tokens: counter.image(width, height), exact: counter.is_exact_on_images() })
+            let headers = source.tables().map(|table| table.header().into());
+            let texts = headers.chain((0..source.len()).map(|index| source.item(index).text()));
+            let texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
+            let mut count = count_text(&counter, &texts.join("\n"));
+            count.exact |= texts.is_empty();
+            for &Image { width, height, .. } in source.images() {
+                let (width, height) =
+                    counter.image_size(width, height, usize::MAX).unwrap_or((width, height));
+                count.tokens += counter.image(width, height);
+                count.exact &= counter.is_exact_on_images();
+            }
+            Ok(count)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use cuecard_compiler::Attachment;
 use cuecard_core::{Chunk, Code, Diagnostic, Row, Source, SourceBlock, format_count};
-use cuecard_intake::{JsonSplit, Route, RouteStatus};
+use cuecard_intake::{File, JsonSplit, Route, RouteStatus};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use serde_with::skip_serializing_none;
@@ -32,6 +32,8 @@ impl Runtime {
         let inspection =
             self.environment(options, None).with_file(file, file.file_name(), |file| {
                 let media_type = cuecard_intake::media_type(file, limits)?;
+                let accepts_images = model.as_ref().is_some_and(|model| model.supports_images());
+                let file = &File { accepts_images, ..*file };
                 let route = model.map(|model| cuecard_intake::route(&media_type, &model));
                 let source = match cuecard_intake::read(file, JsonSplit::Size, limits) {
                     Ok(source) => Some(source),

@@ -85,6 +85,10 @@ impl LocalEnvironment<'_> {
         let pinned = self.pins.and_then(|pins| Some((pins, pins.version(attachment)?)));
 
         let (key, parsed, is_new) = self.with_file(attachment, name, |file| {
+            let file = &File {
+                accepts_images: reading.accepts_images && cuecard_intake::may_embed_images(file),
+                ..*file
+            };
             let version = match pinned {
                 Some((_, version)) => version.clone(),
                 None => self.cache.version(file.bytes),
@@ -95,6 +99,7 @@ impl LocalEnvironment<'_> {
                 media_type: attachment.media_type.clone(),
                 encoding: file.encoding.map(str::to_owned),
                 layout: file.layout,
+                accepts_images: file.accepts_images,
                 records: if let JsonSplit::Records(keys) = reading.json_split {
                     Some(keys.to_vec())
                 } else {
@@ -148,6 +153,7 @@ pub(crate) fn describe_file<'a>(
         media_type: attachment.media_type.as_deref(),
         encoding: attachment.encoding.as_deref().or(options.encoding.as_deref()),
         layout: attachment.layout,
+        accepts_images: false,
     }
 }
 
@@ -209,7 +215,11 @@ impl Environment for LocalEnvironment<'_> {
         image: &Image,
         size: (u32, u32),
     ) -> Result<PreparedImage, Diagnostic> {
-        let key = CacheKey::PreparedImage { version: source.version.clone(), size };
+        let key = CacheKey::PreparedImage {
+            version: source.version.clone(),
+            locator: image.locator.to_string(),
+            size,
+        };
         if let Some(CacheValue::PreparedImage(picture)) = self.cache.get(&key) {
             return Ok(picture);
         }

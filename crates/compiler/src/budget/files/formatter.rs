@@ -223,7 +223,7 @@ impl<'a> SourceFormatter<'a> {
         let size = size?;
         let mut scan_result = ScanResult::default();
         let image_tokens = self.context.counter.image(size.0, size.1);
-        let label = self.label(&Locator::Image, &[], &mut scan_result) + "\n";
+        let label = self.label(&item.locator(), &[], &mut scan_result) + "\n";
         let (label, tokens) =
             self.escape_and_count(&label, limit.checked_sub(image_tokens)?, &mut scan_result)?;
         Some(FormattedChunk {

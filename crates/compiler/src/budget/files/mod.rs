@@ -12,7 +12,7 @@ mod write;
 
 use std::collections::BTreeSet;
 
-use cuecard_core::Diagnostic;
+use cuecard_core::{Diagnostic, Image, Item, Locator};
 
 use self::formatter::{ChunkContent, FormattedChunk, SourceFormatter};
 use super::packer::{MAX_MISSES, ManifestBuilder, SectionPacker, TokenLimit};
@@ -33,6 +33,13 @@ const FEW_CHUNKS: usize = 4;
 /// Images share a section's `max_tokens`, but none is shrunk below this many pixels per side to fit
 /// the others.
 const MIN_SHARED_IMAGE_SIDE: u32 = 448;
+
+/// The same limit for a scanned page, whose text would not be legible at that size.
+const MIN_SHARED_PAGE_SIDE: u32 = 768;
+
+/// The most scanned pages and attached pictures in a section that sets no `limit`. More could exceed
+/// the providers' limits on the size of a request, which start at 20 MB.
+const MAX_EMBEDDED_IMAGES: usize = 40;
 
 /// The chunks that a section of files can choose from in one request.
 #[derive(Clone, Copy)]
@@ -78,8 +85,10 @@ pub(crate) struct FilePacker<'a> {
     candidate_files: usize,
     /// The number of files with at least one chunk added.
     included_files: usize,
-    /// The number of files that are images.
-    image_files: usize,
+    /// The number of images, including scanned pages.
+    images: usize,
+    /// The number of scanned pages and attached pictures that have been added.
+    embedded_images: usize,
     /// The tokens of the note that some files are omitted, or `None` if there is no such note.
     omitted_files_note_tokens: Option<usize>,
     /// The note that no chunk reaches `min_score`, once it has been added.
@@ -143,10 +152,11 @@ impl<'a> FilePacker<'a> {
             nothing_relevant_note: None,
             candidate_files,
             included_files: 0,
-            image_files: filtered_sources
+            images: filtered_sources
                 .iter()
-                .filter(|filtered| filtered.source().image().is_some())
-                .count(),
+                .map(|filtered| filtered.source().images().count())
+                .sum(),
+            embedded_images: 0,
             omitted_files_note_tokens: (files.note && candidate_files > 1)
                 .then(omitted_files_note_tokens),
         }
@@ -215,28 +225,49 @@ impl<'a> FilePacker<'a> {
         Some(current + delimiter_tokens + header_tokens + notes_after - notes_before)
     }
 
+    /// Returns the image that the chunk `id` is, if it is one.
+    fn image(&self, id: ChunkId) -> Option<&'a Image> {
+        match self.formatters[id.source()].filtered.source().item(id.chunk()) {
+            Item::Image(image) => Some(image),
+            _ => None,
+        }
+    }
+
+    fn is_embedded_image(&self, id: ChunkId) -> bool {
+        self.image(id).is_some_and(|image| image.locator != Locator::Image)
+    }
+
+    fn exceeds_image_limit(&self, id: ChunkId) -> bool {
+        self.embedded_images >= MAX_EMBEDDED_IMAGES
+            && self.plan.limit.is_none()
+            && self.is_embedded_image(id)
+    }
+
     /// Returns the size at which to send an image: the size that the model would use, reduced if
     /// needed to fit the image's share of `max_tokens`.
-    fn image_size(&self, formatter: &SourceFormatter<'_>, max_tokens: usize) -> Option<(u32, u32)> {
-        let image = formatter.filtered.source().image()?;
+    fn image_size(&self, id: ChunkId, max_tokens: usize) -> Option<(u32, u32)> {
+        let image = self.image(id)?;
+        let formatter = &self.formatters[id.source()];
+        let min_side =
+            if image.page.is_some() { MIN_SHARED_PAGE_SIDE } else { MIN_SHARED_IMAGE_SIDE };
         let counter = self.context.counter;
         let one_pixel_tokens = self.context.counter.image(1, 1);
         let label_tokens = formatter.delimiter_tokens()
-            + formatter.whole(0, Some((1, 1)), usize::MAX)?.tokens
+            + formatter.whole(id.chunk, Some((1, 1)), usize::MAX)?.tokens
             - one_pixel_tokens;
         let max_tokens = max_tokens.saturating_sub(self.omitted_files_note_tokens.unwrap_or(0));
-        let share = (max_tokens
-            / self.image_files.min(self.plan.limit.unwrap_or(usize::MAX)).max(1))
-        .saturating_sub(label_tokens);
-        let least = counter
-            .image(MIN_SHARED_IMAGE_SIDE, MIN_SHARED_IMAGE_SIDE)
-            .min(max_tokens.saturating_sub(label_tokens));
+        let share = (max_tokens / self.images.min(self.plan.limit.unwrap_or(usize::MAX)).max(1))
+            .saturating_sub(label_tokens);
+        let least = counter.image(min_side, min_side).min(max_tokens.saturating_sub(label_tokens));
         counter.image_size(image.width, image.height, share.max(least))
     }
 
     /// Adds the chunk `id` if the section stays within `ceiling`, and returns whether it was added.
     /// If `truncation` is set, the chunk is truncated for that reason.
     fn try_add(&mut self, id: ChunkId, ceiling: usize, truncation: Option<Reason>) -> bool {
+        if self.exceeds_image_limit(id) {
+            return false;
+        }
         let formatter = &self.formatters[id.source()];
         let Some(size_with_framing) = self.size_with_framing(id, ceiling) else { return false };
         let Some(limit) = ceiling.checked_sub(size_with_framing) else { return false };
@@ -251,11 +282,12 @@ impl<'a> FilePacker<'a> {
             Some(reason) => formatter.truncated(chunk, limit, reason),
             None => formatter.whole(
                 chunk,
-                self.image_size(formatter, self.plan.max_tokens.unwrap_or(usize::MAX)),
+                self.image_size(id, self.plan.max_tokens.unwrap_or(usize::MAX)),
                 limit,
             ),
         };
         let Some(formatted) = formatted else { return false };
+        self.embedded_images += usize::from(self.is_embedded_image(id));
         let formatter = &mut self.formatters[id.source()];
         self.included_files += usize::from(formatter.included == 0);
         formatter.included += 1;
@@ -270,6 +302,7 @@ impl<'a> FilePacker<'a> {
         let Some(Included { id, .. }) = self.included.pop() else {
             return self.nothing_relevant_note.take().is_some() || self.statistics.take().is_some();
         };
+        self.embedded_images -= usize::from(self.is_embedded_image(id));
         let formatter = &mut self.formatters[id.source()];
         formatter.included -= 1;
         self.included_files -= usize::from(formatter.included == 0);
@@ -359,11 +392,10 @@ impl SectionPacker for FilePacker<'_> {
             self.misses = 0;
             return true;
         }
-        self.set_drop_reason(reason);
+        self.set_drop_reason(if self.exceeds_image_limit(id) { Reason::Limit } else { reason });
         // An image that does not fit is not counted as a miss. It is cheap to try, and later text
         // may still fit.
-        self.misses +=
-            usize::from(self.formatters[id.source()].filtered.source().image().is_none());
+        self.misses += usize::from(self.image(id).is_none());
         let is_truncated =
             self.plan.overflow == Overflow::Truncate && self.try_add(id, ceiling, Some(reason));
         // A split skips no chunk, so the next request starts with this one.
@@ -385,8 +417,8 @@ impl SectionPacker for FilePacker<'_> {
         let mut has_images = false;
         for Included { id, formatted, .. } in &mut self.included {
             let source = self.formatters[id.source()].filtered.source();
-            if let (ChunkContent::Image { size, prepared, .. }, Some(image)) =
-                (&mut formatted.content, source.image())
+            if let (ChunkContent::Image { size, prepared, .. }, Item::Image(image)) =
+                (&mut formatted.content, source.item(id.chunk()))
             {
                 *prepared = Some(environment.prepare_image(source, image, *size)?);
                 has_images = true;

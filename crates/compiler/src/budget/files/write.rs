@@ -62,7 +62,8 @@ impl FilePacker<'_> {
     ) {
         let role = self.plan.role;
         let mut content = String::new();
-        let mut image = None;
+        // Each image is paired with the length of the content before it.
+        let mut images = Vec::new();
         let block =
             |included: &&Included| formatter.filtered.source().block_of(included.id.chunk());
         for rows in run.chunk_by(|a, b| block(a) == block(b)) {
@@ -77,11 +78,12 @@ impl FilePacker<'_> {
                     ChunkContent::Image { label, size, prepared } => {
                         content += label;
                         let url = prepared.as_ref().map(data_url).unwrap_or_default();
-                        image = Some(ImageUrl {
+                        let image = ImageUrl {
                             url,
                             detail: image_detail(self.context.counter.model()),
                             size: Some(*size),
-                        });
+                        };
+                        images.push((content.len(), image));
                     }
                     ChunkContent::Turns(turns, _) => {
                         for (role, text) in turns {
@@ -95,16 +97,25 @@ impl FilePacker<'_> {
             return;
         }
         let delimiter = formatter.delimiter(&content);
-        match &delimiter {
-            Some(delimiter) => {
-                draft.push_text(role, separator, &format!("{}\n{content}", delimiter.open));
-            }
-            None => {
-                draft.push_text(role, separator, content.strip_suffix('\n').unwrap_or(&content));
-            }
-        }
-        if let Some(image) = image {
+        let mut separator = separator;
+        let mut opening = delimiter.as_ref().map(|delimiter| format!("{}\n", delimiter.open));
+        let mut write_text = |text: &str, draft: &mut Draft| {
+            let text =
+                if delimiter.is_some() { text } else { text.strip_suffix('\n').unwrap_or(text) };
+            draft.push_text(
+                role,
+                std::mem::take(&mut separator),
+                &(opening.take().unwrap_or_default() + text),
+            );
+        };
+        let mut written = 0;
+        for (end, image) in images {
+            write_text(&content[written..end], draft);
             draft.push_image(role, image);
+            written = end;
+        }
+        if written < content.len() {
+            write_text(&content[written..], draft);
         }
         if let Some(delimiter) = delimiter {
             draft.push_text(role, "", &delimiter.close);

@@ -31,6 +31,14 @@ pub(super) fn compute<'a>(
             };
             let read = |name: &'a String| Column::new(source, name, &all_rows);
             let columns: Vec<Column<'_>> = columns.iter().filter(has_column).map(read).collect();
+            if let Some(&last) = all_rows.last()
+                && matches!(source.item(last), Item::Row(row) if row.table().is_incomplete)
+            {
+                let why = "more rows seem to follow this one, in text that could not be read as part of the table";
+                return Err(columns[0].error(last, why).hint(
+                    "check the table with `cuecard inspect`, or use an export of it as CSV",
+                ));
+            }
             let totals = totals::find(source, &all_rows, &columns);
             let mut rows = all_rows;
             rows.retain(|&index| filtered.eligible.binary_search(&(index as u32)).is_ok());

@@ -1,10 +1,13 @@
 //! Parses Word documents, as they would read with every tracked change accepted.
 
+mod forms;
 mod numbering;
+mod sections;
 mod styles;
 mod symbols;
 mod walker;
 
+use super::skipped::header_paragraphs;
 use cuecard_core::{Diagnostic, SourceBlock};
 
 use self::numbering::Numbering;
@@ -13,7 +16,7 @@ use self::walker::Walker;
 use super::drawing::Graphics;
 use super::package::Package;
 use crate::job::Job;
-use crate::outline::{self, Element, plain};
+use crate::outline::{self, plain};
 
 pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
@@ -26,26 +29,19 @@ pub(crate) fn read(bytes: &[u8], job: &mut Job) -> Result<Vec<SourceBlock>, Diag
     for kind in ["footnotes", "endnotes"] {
         package.read_related(&parts, kind, job, |xml, root, _| walker.notes(xml, root))?;
     }
-    // Page headers and footers appear once, before the body, so that they are under no heading.
+    let body = package.read(&main, job, |xml, root, _| walker.blocks(xml, root))?;
+    let has_even_pages = package.read_related(&parts, "settings", job, |xml, root, _| {
+        xml.find(root, "evenAndOddHeaders").is_some_and(|tag| tag.flag("val").unwrap_or(true))
+    })?;
     let mut headers_and_footers = Vec::new();
-    for part in parts.of_kind("header").chain(parts.of_kind("footer")) {
-        let text = plain(&package.read(part, job, |xml, root, _| walker.blocks(xml, root))?);
-        // Skip text that is only a page number.
-        let is_more_than_page_number =
-            text.contains(char::is_alphabetic) || text.matches(char::is_numeric).count() > 4;
-        if is_more_than_page_number && !headers_and_footers.contains(&text) {
-            headers_and_footers.push(text);
+    for id in std::mem::take(&mut walker.sections).into_shown(has_even_pages) {
+        if let Some(part) = parts.by_id(&id) {
+            headers_and_footers
+                .push(plain(&package.read(part, job, |xml, root, _| walker.blocks(xml, root))?));
         }
     }
-    let mut elements: Vec<Element> =
-        headers_and_footers.into_iter().map(Element::Paragraph).collect();
-    elements.extend(package.read(&main, job, |xml, root, _| walker.blocks(xml, root))?);
-
-    let skipped = walker.skipped;
-    job.warn_omitted(skipped.deletions, "tracked deletions are");
-    job.warn_omitted(skipped.hidden, "runs of hidden text are");
-    job.warn_omitted(skipped.comments, "reviewers' comments are");
-    job.warn_omitted(skipped.embedded, "embedded files and objects are");
-    job.warn_omitted(skipped.pictures, "pictures are");
+    let mut elements = header_paragraphs(headers_and_footers);
+    elements.extend(body);
+    walker.skipped.report(job);
     outline::blocks(elements, job)
 }

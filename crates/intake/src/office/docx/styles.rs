@@ -1,9 +1,10 @@
 //! Resolves the properties of paragraphs (heading level, list membership) and runs (font effects)
 //! from their direct formatting and their styles.
 
+use super::sections::Sections;
 use foldhash::HashMap;
 
-use crate::inline::TextStyle;
+use crate::inline::{Baseline, TextStyle};
 use crate::office::xml::{Tag, Xml};
 
 /// Word's limit on style inheritance depth. It also stops the loop for a style based on itself.
@@ -29,7 +30,7 @@ pub(super) struct Properties {
 pub(super) struct Font {
     style: Option<String>,
     hidden: Option<bool>,
-    superscript: Option<bool>,
+    baseline: Option<Baseline>,
     strikethrough: Option<bool>,
     double_strikethrough: Option<bool>,
     /// The name of the font, if it is a symbol font such as Wingdings.
@@ -45,7 +46,7 @@ impl Font {
                 "rStyle" => font.style = tag.get("val").map(String::from),
                 "vanish" => font.hidden = is_on(),
                 "vertAlign" => {
-                    font.superscript = tag.get("val").map(|value| value == "superscript");
+                    font.baseline = tag.get("val").map(|name| Baseline::named(&name));
                 }
                 "strike" => font.strikethrough = is_on(),
                 "dstrike" => font.double_strikethrough = is_on(),
@@ -67,7 +68,7 @@ impl Font {
 
     pub(super) fn text_style(&self) -> TextStyle {
         TextStyle {
-            is_superscript: self.superscript == Some(true),
+            baseline: self.baseline.unwrap_or_default(),
             is_struck: self.strikethrough == Some(true) || self.double_strikethrough == Some(true),
         }
     }
@@ -75,14 +76,19 @@ impl Font {
     /// Fills in the effects that this font does not set from `parent`.
     fn inherit(&mut self, parent: &Self) {
         self.hidden = self.hidden.or(parent.hidden);
-        self.superscript = self.superscript.or(parent.superscript);
+        self.baseline = self.baseline.or(parent.baseline);
         self.strikethrough = self.strikethrough.or(parent.strikethrough);
         self.double_strikethrough = self.double_strikethrough.or(parent.double_strikethrough);
     }
 }
 
 impl Properties {
-    pub(super) fn read(xml: &mut Xml<'_>, parent: &Tag<'_>) -> Self {
+    /// Reads the properties. If they end a section, that is added to `sections`.
+    pub(super) fn read(
+        xml: &mut Xml<'_>,
+        parent: &Tag<'_>,
+        mut sections: Option<&mut Sections>,
+    ) -> Self {
         let mut properties = Self::default();
         while let Some(tag) = xml.descendant(parent) {
             match tag.name() {
@@ -90,6 +96,7 @@ impl Properties {
                 "outlineLvl" => properties.outline = tag.parsed("val"),
                 "numId" => properties.list = tag.parsed("val"),
                 "ilvl" => properties.level = tag.parsed("val"),
+                "sectPr" if let Some(sections) = &mut sections => sections.read(xml, &tag),
                 "del" | "moveFrom" => properties.is_deleted = true,
                 // These hold the properties from before a tracked change.
                 "pPrChange" | "rPrChange" => xml.skip(&tag),
@@ -120,7 +127,7 @@ impl Styles {
                 match tag.name() {
                     "name" => name = tag.get("val").unwrap_or_default().into_owned(),
                     "basedOn" => base = tag.get("val").map(String::from),
-                    "pPr" => properties = Properties::read(xml, &tag),
+                    "pPr" => properties = Properties::read(xml, &tag, None),
                     "rPr" => font = Font::read(xml, &tag),
                     _ => {}
                 }

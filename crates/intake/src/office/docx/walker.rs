@@ -1,5 +1,9 @@
 //! Walks the paragraphs, runs and tables of a Word part.
 
+use super::forms::{check_box, drop_down, shows_prompt};
+use super::sections::Sections;
+use crate::numerals::format_numeral;
+use crate::office::skipped::Skipped;
 use foldhash::HashMap;
 
 use super::numbering::Numbering;
@@ -18,20 +22,12 @@ pub(super) struct Walker<'a> {
     graphics: Graphics<'a>,
     /// The text of each footnote and endnote that has not been cited yet, keyed by [`note_key`].
     notes: HashMap<(bool, String), String>,
-    notes_cited: usize,
+    /// The numbers of endnotes and of footnotes that have been cited.
+    notes_cited: [u32; 2],
+    pub(super) sections: Sections,
     /// A paragraph whose end is a tracked deletion, so that the next paragraph continues it.
     open_paragraph: Option<Paragraph>,
     pub(super) skipped: Skipped,
-}
-
-/// Counts of the content that was skipped, for warnings.
-#[derive(Default)]
-pub(super) struct Skipped {
-    pub(super) deletions: usize,
-    pub(super) hidden: usize,
-    pub(super) comments: usize,
-    pub(super) embedded: usize,
-    pub(super) pictures: usize,
 }
 
 /// A paragraph that is being read.
@@ -54,7 +50,8 @@ impl<'a> Walker<'a> {
             numbering,
             graphics,
             notes: HashMap::default(),
-            notes_cited: 0,
+            notes_cited: [0, 0],
+            sections: Sections::default(),
             open_paragraph: None,
             skipped: Skipped::default(),
         }
@@ -83,6 +80,12 @@ impl<'a> Walker<'a> {
                 self.end_paragraph(out);
                 self.table(xml, tag).push_to(out);
             }
+            "sectPr" => self.sections.read(xml, tag),
+            "sdt" => self.read_content_control(xml, tag, |walker, xml, content| {
+                while let Some(tag) = xml.descendant(content) {
+                    walker.block(xml, &tag, out);
+                }
+            }),
             "altChunk" => self.skipped.embedded += 1,
             "Fallback" => xml.skip(tag),
             _ => {}
@@ -139,7 +142,12 @@ impl<'a> Walker<'a> {
             let text = &mut paragraph.text;
             let text_style = paragraph.font.text_style();
             match tag.name() {
-                "pPr" => paragraph.properties = Properties::read(xml, &tag),
+                "pPr" => {
+                    paragraph.properties = Properties::read(xml, &tag, Some(&mut self.sections));
+                }
+                "sdt" => self.read_content_control(xml, &tag, |walker, xml, content| {
+                    walker.runs(xml, content, paragraph);
+                }),
                 "r" => {
                     paragraph.font = self.styles.font(Font::default(), &paragraph.properties);
                     self.runs(xml, &tag, paragraph);
@@ -184,12 +192,31 @@ impl<'a> Walker<'a> {
                 "blip" | "imagedata" => self.skipped.pictures += 1,
                 "OLEObject" => self.skipped.embedded += 1,
                 "commentReference" => self.skipped.comments += 1,
-                // Skip deleted and moved text, content control properties and phonetic guides (ruby
-                // text).
-                "del" | "moveFrom" | "sdtPr" | "rt" => {
+                // Skip deleted and moved text, and phonetic guides (ruby text).
+                "del" | "moveFrom" | "rt" => {
                     self.skipped.deletions += usize::from(tag.name() == "del");
                     xml.skip(&tag);
                 }
+                _ => {}
+            }
+        }
+    }
+
+    /// Calls `read` with the content of a content control, unless that is only its prompt, such as
+    /// "Click to enter a date".
+    fn read_content_control(
+        &mut self,
+        xml: &mut Xml<'_>,
+        control: &Tag<'_>,
+        read: impl FnOnce(&mut Self, &mut Xml<'_>, &Tag<'_>),
+    ) {
+        while let Some(tag) = xml.child(control) {
+            match tag.name() {
+                "sdtPr" if shows_prompt(xml, &tag) => {
+                    self.skipped.placeholders += 1;
+                    return xml.skip(control);
+                }
+                "sdtContent" => return read(self, xml, &tag),
                 _ => {}
             }
         }
@@ -213,9 +240,16 @@ impl<'a> Walker<'a> {
     }
 
     fn cite(&mut self, reference: &Tag<'_>, paragraph: &mut Paragraph) {
-        if let Some(note) = self.notes.remove(&note_key(reference)) {
-            self.notes_cited += 1;
-            let label = format!("[^{}]", self.notes_cited);
+        let key = note_key(reference);
+        if let Some(note) = self.notes.remove(&key) {
+            let (is_footnote, _) = key;
+            let cited = &mut self.notes_cited[usize::from(is_footnote)];
+            *cited += 1;
+            // Word counts the two kinds separately, and gives endnotes Roman numerals.
+            let label = format!(
+                "[^{}]",
+                format_numeral(*cited, if is_footnote { "decimal" } else { "lowerRoman" })
+            );
             paragraph.text += &label;
             paragraph.notes += &format!("\n{label}: {}", note.trim());
         }
@@ -228,6 +262,8 @@ impl<'a> Walker<'a> {
         let mut top = 0;
         while let Some(row) = xml.find(parent, "tr") {
             let mut left = 0;
+            // Whether the next cell is in a content control that shows its prompt.
+            let mut is_prompt = false;
             while let Some(tag) = xml.descendant(&row) {
                 match tag.name() {
                     "gridBefore" => left = tag.parsed("val").unwrap_or(0),
@@ -242,8 +278,13 @@ impl<'a> Walker<'a> {
                         xml.skip(&row);
                     }
                     "trPrChange" => xml.skip(&tag),
+                    "sdtPr" => is_prompt = shows_prompt(xml, &tag),
                     "tc" => {
-                        let Cell { columns, is_continued, content } = self.cell(xml, &tag);
+                        let Cell { columns, is_continued, mut content } = self.cell(xml, &tag);
+                        if std::mem::take(&mut is_prompt) {
+                            self.skipped.placeholders += 1;
+                            content.clear();
+                        }
                         if is_continued && let Some(&first) = above.get(&left) {
                             let (merged_area, merged_content) = &mut layout.cells[first];
                             merged_area.bottom = top;
@@ -292,24 +333,4 @@ struct Cell {
 /// ID.
 fn note_key(tag: &Tag<'_>) -> (bool, String) {
     (tag.name().starts_with("foot"), tag.get("id").unwrap_or_default().into_owned())
-}
-
-/// Returns the selected entry of a drop-down form field.
-fn drop_down(xml: &mut Xml<'_>, parent: &Tag<'_>) -> String {
-    let mut chosen = 0;
-    let mut entries = Vec::new();
-    while let Some(tag) = xml.child(parent) {
-        match tag.name() {
-            "result" => chosen = tag.parsed("val").unwrap_or(0),
-            "listEntry" => entries.push(tag.get("val").unwrap_or_default().into_owned()),
-            _ => {}
-        }
-    }
-    entries.into_iter().nth(chosen).unwrap_or_default()
-}
-
-fn check_box(xml: &mut Xml<'_>, parent: &Tag<'_>) -> char {
-    let states = std::iter::from_fn(|| xml.child(parent));
-    let state = states.filter(|tag| matches!(tag.name(), "default" | "checked")).last();
-    if state.is_some_and(|tag| tag.flag("val").unwrap_or(true)) { '☒' } else { '☐' }
 }

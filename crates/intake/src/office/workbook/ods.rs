@@ -18,16 +18,9 @@ const MAX_DECIMALS: usize = 12;
 /// The maximum number of spaces that one `<text:s>` element expands to.
 const MAX_SPACES: usize = 256;
 
-const MANIFEST: &str = "META-INF/manifest.xml";
-
 pub(crate) fn sheets(bytes: &[u8], job: &mut Job) -> Result<Vec<Sheet>, Diagnostic> {
     let mut package = Package::open(bytes, job)?;
-    if package.has(MANIFEST)
-        && package
-            .read(MANIFEST, job, |xml, root, _| xml.find(root, "encryption-data").is_some())?
-    {
-        return Err(job.encrypted());
-    }
+    package.check_open_document(job)?;
     package.read("content.xml", job, |xml, root, job| {
         let mut sheets = Vec::new();
         let mut style = None;
@@ -211,8 +204,7 @@ impl SheetReader<'_> {
                     if parent.name() == "p"
                         && self.font(&tag, "style-name").is_some_and(|font| font.is_struck) =>
                 {
-                    let text_style = TextStyle { is_struck: true, is_superscript: false };
-                    text_style.push(line, |line| self.push_text(xml, &tag, line));
+                    TextStyle::STRUCK.push(line, |line| self.push_text(xml, &tag, line));
                 }
                 _ => {}
             }

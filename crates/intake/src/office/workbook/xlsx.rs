@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::formula::{aggregates_column, area, position};
 use super::hidden_rows::Filter;
 use super::{Content, Font, Format, Sheet, Style};
-use crate::inline::{TextStyle, finish_markup};
+use crate::inline::{Baseline, TextStyle, finish_markup};
 use crate::job::Job;
 use crate::office::package::Package;
 use crate::office::xml::{Tag, Xml};
@@ -298,7 +298,7 @@ fn read_rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>, content: &mut Content<'_>
             ("r", _) => runs.push(Default::default()),
             ("rPr", Some((_, text_style))) => *text_style = Some(TextStyle::default()),
             ("vertAlign", Some((_, Some(text_style)))) => {
-                text_style.is_superscript = tag.get("val").is_some_and(|to| to == "superscript");
+                text_style.baseline = Baseline::named(&tag.get("val").unwrap_or_default());
             }
             ("strike", Some((_, Some(text_style)))) => {
                 text_style.is_struck = tag.flag("val").unwrap_or(true);
@@ -316,7 +316,8 @@ fn read_rich_text(xml: &mut Xml<'_>, parent: &Tag<'_>, content: &mut Content<'_>
     let in_font = |is_struck: bool| {
         let mut whole = String::new();
         for (text, text_style) in runs.iter().filter(|(text, _)| !text.is_empty()) {
-            let text_style = text_style.unwrap_or(TextStyle { is_struck, is_superscript: false });
+            let text_style =
+                text_style.unwrap_or(TextStyle { is_struck, baseline: Baseline::Normal });
             text_style.push(&mut whole, |whole| whole.push_str(text));
         }
         unescaped(finish_markup(whole)).into()

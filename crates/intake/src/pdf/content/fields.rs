@@ -1,16 +1,14 @@
 //! Reads the values of form fields that rendering does not produce as text: check boxes, list
 //! selections, and values whose appearance stream is missing or out of date.
 
-use hayro_interpret::RectExt as _;
-use hayro_interpret::kurbo::Rect;
-use hayro_syntax::object::dict::keys::{
-    ACRO_FORM, ANNOTS, AP, AS, F, FT, NEED_APPEARANCES, OPT, PARENT, RECT, V,
-};
+use hayro_syntax::object::dict::keys::{ACRO_FORM, AP, AS, FT, NEED_APPEARANCES, OPT, PARENT, V};
 use hayro_syntax::object::{self, Array, Dict, Name};
 use hayro_syntax::page::Page;
 
-/// Flags of a field and of its annotation, from ISO 32000-1, 12.5.3 and 12.7.4.
-const HIDDEN: u32 = 1 << 1 | 1 << 5;
+/// A field inherits from at most this many ancestors, which also ends a cycle of parents.
+const MAX_ANCESTORS: usize = 32;
+
+/// Flags of a field, from ISO 32000-1, 12.7.4.
 const PASSWORD: u32 = 1 << 13;
 const PUSH_BUTTON: u32 = 1 << 16;
 const DROP_DOWN: u32 = 1 << 17;
@@ -27,20 +25,13 @@ pub(super) fn is_stale(page: &Page<'_>) -> bool {
     form.and_then(|form| form.get(NEED_APPEARANCES)) == Some(true)
 }
 
-/// Returns the rectangle and text of each field on `page` whose value is not rendered as text.
-pub(super) fn field_values(page: &Page<'_>, is_stale: bool) -> Vec<(Rect, String)> {
-    let annotations = page.raw().get::<Array<'_>>(ANNOTS).unwrap_or_default();
-    annotations
-        .filter_iter::<Dict<'_>>()
-        .filter_map(|widget| field_value(&widget, is_stale))
-        .collect()
-}
-
-fn field_value(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
-    let parent = widget.get::<Dict<'_>>(PARENT);
-    let owner = |key: &[u8]| {
-        [Some(widget), parent.as_ref()].into_iter().flatten().find(|field| field.contains_key(key))
-    };
+/// Returns the value of the field that `widget` shows, unless its appearance stream draws it as
+/// text.
+pub(super) fn value<'a>(widget: &Dict<'a>, is_stale: bool) -> Option<String> {
+    let parent = |field: &Dict<'a>| field.get::<Dict<'a>>(PARENT);
+    let fields: Vec<_> =
+        std::iter::successors(Some(widget.clone()), parent).take(MAX_ANCESTORS).collect();
+    let owner = |key: &[u8]| fields.iter().find(|field| field.contains_key(key));
     let kind = owner(FT)?.get::<Name<'_>>(FT)?;
     let flags: u32 = owner(b"Ff").and_then(|field| field.get(b"Ff")).unwrap_or(0);
     // An option in a list may be a pair of an export value and the text to display.
@@ -58,10 +49,8 @@ fn field_value(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
         let values = field.get::<object::String<'_>>(V).into_iter().chain(several.filter_iter());
         Some(values.map(shown).collect::<Vec<_>>().join(", "))
     };
-    let text = match &*kind {
-        _ if widget.get(F).unwrap_or(0) & HIDDEN != 0 || flags & (PUSH_BUTTON | PASSWORD) != 0 => {
-            None
-        }
+    match &*kind {
+        _ if flags & (PUSH_BUTTON | PASSWORD) != 0 => None,
         b"Btn" => {
             let state = widget.get::<Name<'_>>(AS).or_else(|| widget.get(V));
             Some(if state.is_some_and(|state| &*state != b"Off") { "☒" } else { "☐" }.to_owned())
@@ -69,13 +58,12 @@ fn field_value(widget: &Dict<'_>, is_stale: bool) -> Option<(Rect, String)> {
         _ if is_stale || !widget.contains_key(AP) => value(),
         b"Ch" if flags & DROP_DOWN == 0 => value().map(|chosen| format!("[☒ {chosen}]")),
         _ => None,
-    };
-    Some((widget.get::<object::Rect>(RECT)?.to_kurbo(), text?))
+    }
 }
 
 /// Decodes a PDF text string, which is Unicode if it has a byte order mark and PDFDocEncoding
 /// otherwise.
-pub(super) fn decoded(bytes: &[u8]) -> String {
+pub(in crate::pdf) fn decoded(bytes: &[u8]) -> String {
     let decode_byte = |&byte: &u8| {
         byte.checked_sub(0x80)
             .and_then(|index| PDF_DOC_CHARACTERS.chars().nth(index.into()))
