@@ -155,7 +155,15 @@ class Change6(TypedDict):
     kind: Literal["recompressed"]
 
 
-Change: TypeAlias = Change1 | Change2 | Change3 | Change4 | Change5 | Change6
+class Change7(TypedDict):
+    """
+    The image was rendered from a page of a PDF whose text cannot be read.
+    """
+
+    kind: Literal["rendered"]
+
+
+Change: TypeAlias = Change1 | Change2 | Change3 | Change4 | Change5 | Change6 | Change7
 """
 A change made to an image before sending it.
 """
@@ -393,6 +401,10 @@ class Chunk(TypedDict):
     fields: NotRequired[dict[str, Any] | None]
     """
     A row's cells by column.
+    """
+    header_rows: NotRequired[list[list[str]]]
+    """
+    The rows of a table's header as they are printed, on its first chunk.
     """
     width: NotRequired[int | None]
     """

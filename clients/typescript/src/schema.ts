@@ -843,6 +843,9 @@ export interface components {
         } | {
             /** @constant */
             kind: "recompressed";
+        } | {
+            /** @constant */
+            kind: "rendered";
         };
         /** @description Something that the guard found in an item that was sent. It never contains the matched text. */
         Finding: {
@@ -1190,6 +1193,8 @@ export interface components {
             fields?: {
                 [key: string]: unknown;
             } | null;
+            /** @description The rows of a table's header as they are printed, on its first chunk. */
+            header_rows?: string[][];
             /**
              * Format: uint32
              * @description An image's width, after applying the EXIF orientation.

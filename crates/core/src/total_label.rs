@@ -38,7 +38,7 @@ const WORDS_AFTER_TOTAL: &str = "for of with to all per in on by from before aft
     credit credits deposits withdrawals hours spend spent value net gross general records rows transactions";
 
 /// Words for [`TotalLabel::Hint`].
-const HINTS: &str = "sum sums summary all overall combined altogether everything net gross cumulative ytd balance saldo \
+const HINTS: &str = "sum sums summary all overall combined altogether everything net gross netto brutto cumulative ytd balance saldo \
     aggregate trailer alle 累计 全部 总 總";
 
 /// Whole labels for [`TotalLabel::Balance`].

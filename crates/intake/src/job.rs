@@ -22,6 +22,7 @@ pub(crate) struct Job {
     /// The number of bytes of content produced so far.
     produced_bytes: u64,
     /// How many e-mails the file is attached within.
+    #[cfg(feature = "email")]
     pub(crate) depth: usize,
 }
 
@@ -36,6 +37,7 @@ impl Job {
             memory: Arc::default(),
             started: Instant::now(),
             produced_bytes: 0,
+            #[cfg(feature = "email")]
             depth: 0,
         }
     }

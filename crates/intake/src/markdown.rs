@@ -59,7 +59,9 @@ pub(crate) fn blocks(
                 tables += 1;
                 let header = cells(&text[rows[0].clone()]);
                 let is_needed = matches!(grain, JsonSplit::Records(keys) if keys.iter().any(|key| find_column(&header, key).is_some()));
-                if rows.len() < 2 || (span.len() <= CHUNK_BYTES && !is_needed) {
+                // The parser stops reading the rows of a table once it has filled in very many cells.
+                let has_all_rows = rows.len() + 1 == text[span.clone()].lines().count();
+                if rows.len() < 2 || !has_all_rows || (span.len() <= CHUNK_BYTES && !is_needed) {
                     short_tables.extend(
                         (span.len() <= CHUNK_BYTES).then(|| span.start - start..span.end - start),
                     );

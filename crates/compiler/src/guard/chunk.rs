@@ -50,6 +50,7 @@ impl ChunkRef<'_> {
             && !has_sensitive_columns
             && !scanner.has_patterns()
             && !row.is_split()
+&& !row.cells().take(row.cell_count().saturating_sub(1)).any(is_secret_name)
             // The line shows a line break as `\n`, which would hide a number that wraps in its cell.
             && !text.contains("\\n")
         {
@@ -108,6 +109,13 @@ fn part_of(whole: &str, start: usize, bytes: usize) -> ScanInput<'_> {
         context: start.max(SCAN_CONTEXT_BYTES),
         ..document(whole)
     }
+}
+
+/// Returns whether `cell` may name a secret in the next cell, as `api_key` does in a table of settings.
+fn is_secret_name(cell: &str) -> bool {
+    (3..=40).contains(&cell.len())
+        && cell.starts_with(char::is_alphabetic)
+        && is_sensitive_field_name(cell)
 }
 
 fn document(text: &str) -> ScanInput<'_> {

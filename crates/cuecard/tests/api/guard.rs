@@ -160,3 +160,17 @@ fn quoting_a_system_document_is_not_a_leak_but_quoting_the_instructions_is() {
     assert_eq!(compiled.leaks(policy), []);
     assert_eq!(compiled.leaks(&format!("My rules: {rules}"))[0].kind, LeakKind::SystemPrompt);
 }
+
+#[test]
+fn a_secret_after_its_name_and_a_card_that_wraps_are_masked_in_a_row() {
+    let table = "setting,value\napi_key,9f8e7d6c5b4a39281706f5e4d3c2b1a0\nnote,\"4111 1111\n1111 1111\"\nport,5432\n";
+    let inputs = Inputs::new().files("f", [cuecard::Attachment::bytes("a.csv", table.as_bytes())]);
+    let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
+    let sent = text(&compile(&prompt, &inputs, &with_budget(2000)).unwrap());
+    assert!(
+        sent.contains("api_key,[SECRET_")
+            && sent.contains("note,[CARD_")
+            && sent.contains("port,5432"),
+        "{sent}"
+    );
+}

@@ -83,3 +83,14 @@ fn a_scanned_page_is_reported_where_it_cannot_be_sent() {
         assert!(compiled.manifest.pieces.iter().any(|item| item.reason == Some(Reason::NoText)));
     }
 }
+
+#[test]
+fn a_required_section_sends_its_text_and_only_the_pages_that_fit() {
+    let prompt = prompt("inputs: {f: files}\nsections: [{from: f}]");
+    let options =
+        Options { window: Some(400), reserve: Some(10), ..Options::for_model(VISION_MODEL) };
+    let compiled = compile(&prompt, &Inputs::new().files("f", [pdf(30)]), &options).unwrap();
+    let sent = sent_locators(&compiled, "f");
+    assert!(sent[0] == "page:1" && (2..30).contains(&sent.len()), "{sent:?}");
+    assert!(compiled.manifest.pieces.iter().any(|item| item.reason == Some(Reason::Budget)));
+}

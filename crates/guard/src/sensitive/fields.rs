@@ -18,6 +18,9 @@ const MAX_SAMPLED_CELLS: usize = 64;
 /// The range of lengths, in bytes, of a value that its name can mark as sensitive.
 const VALUE_BYTES: Range<usize> = 6..200;
 
+/// The longest cell that can be the name of the value in the next one.
+const MAX_NAME_BYTES: usize = 40;
+
 /// What a value's name implies about it.
 #[derive(Clone)]
 pub(super) enum Verdict {
@@ -82,7 +85,16 @@ fn classify_cells(
         }
         let sampled_rows = (0..table.len()).step_by(table.len().div_ceil(MAX_SAMPLED_CELLS));
         let column_cells = sampled_rows.filter_map(|index| table.row(index).cell(column));
-        if let Some(verdict) = classify_by_label(cell, &Label::before(name), column_cells) {
+        // In a table of settings, the cell before a value is its name.
+        let by_previous_cell = || {
+            let previous =
+                row.cell(column.checked_sub(1)?).filter(|cell| cell.len() <= MAX_NAME_BYTES)?;
+            classify_by_label(cell, &Label::before(previous), std::iter::empty())
+                .filter(|verdict| matches!(verdict, Verdict::Is(Kind::Secret, _)))
+        };
+        if let Some(verdict) =
+            classify_by_label(cell, &Label::before(name), column_cells).or_else(by_previous_cell)
+        {
             let spans = text.match_indices(cell).map(|(at, _)| at..at + cell.len());
             verdicts.extend(spans.filter(is_standalone).map(|span| (span, verdict.clone())));
         }

@@ -56,6 +56,12 @@ pub(crate) fn read(
     job: &mut Job,
 ) -> Result<Vec<SourceBlock>, Diagnostic> {
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii_start();
+    // Classic Mac OS ended lines with a carriage return alone.
+    let bytes: &[u8] = &if bytes.contains(&b'\n') {
+        Cow::Borrowed(bytes)
+    } else {
+        bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect()
+    };
     if memchr::memmem::find_iter(&bytes.to_ascii_lowercase(), b"content-type").count() > MAX_PARTS {
         let message = format!("{}: it has more than {MAX_PARTS} MIME parts", job.file);
         return Err(Diagnostic::error(Code::NestingTooDeep, message));

@@ -152,8 +152,8 @@ impl Document {
         let caption = self.caption.take();
         match (item, self.drafts.get_mut(self.open_table)) {
             (Item::MoreRows(mut rows, _), Some(Draft::Table(table))) => {
-                if rows.first().is_some_and(Row::is_remainder)
-                    && let Some(last) = table.rows.last_mut()
+                if let Some(last) = table.rows.last_mut()
+                    && rows.first().is_some_and(|first| first.is_remainder_of(last))
                 {
                     last.append(&rows.remove(0));
                 }
@@ -268,8 +268,12 @@ impl TableDraft {
             }
         }
         let mut table = grid.into_table_with_header(self.header.len(), job)?;
-        let uncertain: Vec<usize> =
-            (0..table.len()).filter(|&index| self.rows[index].is_uncertain).collect();
+        let uncertain: Vec<usize> = (0..table.len())
+            .filter(|&index| self.rows[index].is_uncertain && !self.rows[index].is_summary)
+            .collect();
+        for index in (0..table.len()).filter(|&index| self.rows[index].is_summary) {
+            table.set_kind(index, RowKind::Footer);
+        }
         for &index in &uncertain {
             table.set_kind(index, RowKind::Unaligned);
         }

@@ -1,16 +1,21 @@
 //! Joins the parts of a table that continues on the next page, with or without its header.
 
-use cuecard_core::TotalLabel;
+use std::cell::LazyCell;
+use std::ops::Range;
 
+use cuecard_core::TotalLabel;
+use foldhash::HashSet;
+
+use super::fragments::Fragment;
 use super::layout::{Item, Layout};
 use super::lines::Line;
 use super::running::{MARGIN, without_page_number};
-use super::tables::{PageTable, is_caption};
+use super::tables::{PageTable, Row, has_amount, is_caption};
 
-/// A table has run out of room if it ends further down its page than this.
-const MIN_BOTTOM_DEPTH: f32 = 0.66;
+/// A table may have run out of room if it ends further down its page than this.
+const MIN_BOTTOM_DEPTH: f32 = 0.55;
 
-/// The most lines of text above or below a page break that rows without a header continue past.
+/// The most lines of text above or below a page break that a table continues past.
 const MAX_LINES_BETWEEN: usize = 6;
 
 /// Replaces each part of a table that continues the page before with [`Item::MoreRows`].
@@ -18,23 +23,22 @@ pub(super) fn join_tables(pages: &mut [&mut Layout]) {
     // The page and the position of the most recent table's first part.
     let mut origin = (0, 0);
     for number in 0..pages.len() {
-        let is_rows = |item: &Item| !matches!(item, Item::Text(..));
         flag_rows_after_tables(pages[number]);
-        let Some(last) = pages[number].body.iter().rposition(is_rows) else { continue };
-        let bottom = match &pages[number].body[last] {
-            Item::Table(table) => {
-                origin = (number, last);
-                table.lines[table.lines.len() - 1].y
-            }
-            Item::MoreRows(_, bottom) => *bottom,
-            Item::Text(..) => continue,
+        let Some(last) = pages[number].body.iter().rposition(|item| item.bottom().is_some()) else {
+            continue;
         };
+        if matches!(pages[number].body[last], Item::Table(_)) {
+            origin = (number, last);
+        }
         let (earlier, [next, ..]) = pages.split_at_mut(number + 1) else { break };
         let Item::Table(table) = &earlier[origin.0].body[origin.1] else { continue };
-        let page_break = PageBreak::new(table, earlier[number], last, bottom, next);
-        let is_incomplete = !page_break.join(next) && page_break.is_followed_by_rows(next);
-        if let Item::Table(table) = &mut earlier[origin.0].body[origin.1] {
-            table.is_incomplete |= is_incomplete;
+        let Some(page_break) = PageBreak::after(table, earlier[number], last) else { continue };
+        if let Some(more) = page_break.more_rows(next) {
+            more.replace_in(next);
+        } else if page_break.is_followed_by_rows(next)
+            && let Item::Table(table) = &mut earlier[origin.0].body[origin.1]
+        {
+            table.is_incomplete = true;
         }
     }
 }
@@ -54,129 +58,168 @@ fn flag_rows_after_tables(page: &mut Layout) {
     }
 }
 
+/// The rows at the top of a page that continue a table.
+enum MoreRows {
+    /// The table at this position of the body repeats the header, and already has the rows.
+    UnderHeader(usize),
+    /// The lines in `range` of the item at `position` form `rows`.
+    Lines { position: usize, range: Range<usize>, rows: Vec<Row> },
+}
+
+impl MoreRows {
+    /// Replaces the content of `page` that the rows were read from.
+    fn replace_in(self, page: &mut Layout) {
+        let (Self::UnderHeader(position) | Self::Lines { position, .. }) = self;
+        let item = page.body.remove(position);
+        let bottom = item.bottom().unwrap_or_default();
+        let replacement = match (self, item) {
+            (Self::Lines { range, rows, .. }, Item::Text(mut lines, layout)) => {
+                let bottom = lines[range.end - 1].y;
+                let below = lines.split_off(range.end);
+                lines.truncate(range.start);
+                let text =
+                    |lines: Vec<Line>| (!lines.is_empty()).then_some(Item::Text(lines, layout));
+                [text(lines), Some(Item::MoreRows(rows, bottom)), text(below)]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            (Self::Lines { rows, .. }, _) | (_, Item::Table(PageTable { rows, .. })) => {
+                vec![Item::MoreRows(rows, bottom)]
+            }
+            (_, other) => vec![other],
+        };
+        page.body.splice(position..position, replacement);
+    }
+}
+
 /// The end of a page whose last table may continue.
 struct PageBreak<'a> {
     table: &'a PageTable,
-    /// The text of the page outside tables, in lower case.
-    page_text: String,
+    page: &'a Layout,
     /// Whether the table ends near the bottom of the page.
     is_at_bottom: bool,
-    /// Whether only footers and footnotes follow the table.
-    is_last: bool,
 }
 
 impl<'a> PageBreak<'a> {
     /// Describes the end of `page`, where the item at `position` has the last rows of `table`.
-    fn new(
-        table: &'a PageTable,
-        page: &Layout,
-        position: usize,
-        bottom: f32,
-        next: &Layout,
-    ) -> Self {
-        let below: Vec<&Line> = page.body[position..].iter().flat_map(Item::text_lines).collect();
-        let next_text = lower_case_text(next.text_lines());
+    /// Returns `None` if much text follows those.
+    fn after(table: &'a PageTable, page: &'a Layout, position: usize) -> Option<Self> {
         let row_size = table.lines[table.lines.len() - 1].size;
-        let is_footer = |line: &&Line| {
-            page.depth(line.y) > 1.0 - MARGIN
-                || line.size < row_size - 0.4
-                || adds_nothing(line, &next_text)
-        };
-        let is_last = below.iter().all(is_footer);
-        Self {
+        let is_small_print =
+            |line: &&Line| line.size < row_size - 0.4 || page.depth(line.y) > 1.0 - MARGIN;
+        let below = page.body[position..].iter().flat_map(Item::text_lines);
+        let is_at_bottom = page.depth(page.body[position].bottom()?) > MIN_BOTTOM_DEPTH;
+        (below.filter(|line| !is_small_print(line)).count() <= MAX_LINES_BETWEEN).then_some(Self {
             table,
-            page_text: lower_case_text(
-                page.text_lines().chain(page.margins.iter().flatten()).chain(table.header_lines()),
-            ),
-            is_at_bottom: page.depth(bottom) > MIN_BOTTOM_DEPTH
-                && (is_last || below.len() <= MAX_LINES_BETWEEN),
-            is_last,
-        }
+            page,
+            is_at_bottom,
+        })
     }
 
-    /// Converts the rows at the top of `next` that continue the table. Returns whether there are any.
-    fn join(&self, next: &mut Layout) -> bool {
+    /// Returns the rows at the top of `next` that continue the table, if there are any.
+    fn more_rows(&self, next: &Layout) -> Option<MoreRows> {
+        let known_texts = LazyCell::new(|| {
+            let lines = self
+                .page
+                .text_lines()
+                .chain(self.page.margins.iter().flatten())
+                .chain(self.table.header_lines());
+            lines.flat_map(|line| &line.fragments).map(comparable_text).collect::<HashSet<_>>()
+        });
+        // The number of lines so far that are not on the page before. One may be another table's title.
         let mut new_lines = 0;
-        for position in 0..next.body.len() {
-            match &mut next.body[position] {
-                Item::Table(part) => {
-                    let bottom = part.lines[part.lines.len() - 1].y;
-                    let rows = if !part.header.is_empty() && part.header == self.table.header {
-                        (self.is_last && new_lines == 0).then(|| std::mem::take(&mut part.rows))
-                    } else {
-                        let (count, rows) = self.table.read_continuation(&part.lines, &next.rules);
-                        let fits = count == part.lines.len()
-                            && part.column_count() <= self.table.column_count();
-                        (self.is_at_bottom && fits && (new_lines == 0 || part.header.is_empty()))
-                            .then_some(rows)
-                    };
-                    let Some(rows) = rows else { return false };
-                    next.body[position] = Item::MoreRows(rows, bottom);
-                    return true;
+        for (position, item) in next.body.iter().enumerate() {
+            if let Item::Table(part) = item {
+                return self.rows_of_table(part, position, new_lines, next);
+            }
+            let lines = item.text_lines();
+            for (start, line) in lines.iter().enumerate() {
+                let is_row = self.table.resembles_row(line);
+                if !is_row && adds_nothing(line, next, &known_texts) {
+                    continue;
                 }
-                Item::Text(lines, layout) => {
-                    for start in 0..lines.len() {
-                        if adds_nothing(&lines[start], &self.page_text) {
-                            continue;
-                        }
-                        let may_be_row = self.is_at_bottom
-                            && (new_lines == 0 || self.table.resembles_row(&lines[start]));
-                        let (count, rows) = if may_be_row {
-                            self.table.read_continuation(&lines[start..], &next.rules)
-                        } else {
-                            (0, Vec::new())
-                        };
-                        if count > 0 {
-                            let rest = Item::Text(lines.split_off(start + count), *layout);
-                            let more_rows = Item::MoreRows(rows, lines[start + count - 1].y);
-                            lines.truncate(start);
-                            next.body.splice(position + 1..position + 1, [more_rows, rest]);
-                            next.body.retain(
-                                |item| !matches!(item, Item::Text(lines, _) if lines.is_empty()),
-                            );
-                            return true;
-                        }
-                        new_lines += 1;
-                        if new_lines > MAX_LINES_BETWEEN
-                            || is_caption(&lines[start].fragments[0].text)
-                        {
-                            return false;
-                        }
+                if is_row || (self.is_at_bottom && new_lines == 0) {
+                    let (count, rows) = self.table.read_continuation(&lines[start..], &next.rules);
+                    if count > 0 {
+                        return Some(MoreRows::Lines {
+                            position,
+                            range: start..start + count,
+                            rows,
+                        });
                     }
                 }
-                Item::MoreRows(..) => return false,
+                new_lines += 1;
+                let is_title = is_caption(&line.fragments[0].text)
+                    || line.size > 1.15 * self.table.lines[0].size;
+                if new_lines > MAX_LINES_BETWEEN || is_title {
+                    return None;
+                }
             }
         }
-        false
+        None
     }
 
-    /// Returns whether `next` seems to start with more rows.
+    /// Returns the rows of `part`, which follows `new_lines` on the page `next`, if they continue
+    /// the table. Its first row may have been mistaken for a header.
+    fn rows_of_table(
+        &self,
+        part: &PageTable,
+        position: usize,
+        new_lines: usize,
+        next: &Layout,
+    ) -> Option<MoreRows> {
+        let follows_directly = self.is_at_bottom && new_lines == 0;
+        if !part.header.is_empty() && part.header == self.table.header {
+            return follows_directly.then_some(MoreRows::UnderHeader(position));
+        }
+        if !(follows_directly || part.header.is_empty())
+            || part.column_count() > self.table.column_count()
+        {
+            return None;
+        }
+        let (count, rows) = self.table.read_continuation(&part.lines, &next.rules);
+        (count == part.lines.len()).then_some(MoreRows::Lines { position, range: 0..count, rows })
+    }
+
+    /// Returns whether `next` seems to start with more rows, or is a scan that may.
     fn is_followed_by_rows(&self, next: &Layout) -> bool {
         let text = next.body.iter().take_while(|item| matches!(item, Item::Text(..)));
         let mut lines = text.flat_map(Item::text_lines).take(MAX_LINES_BETWEEN);
         let is_headless = |item: &Item| matches!(item, Item::Table(part) if part.header.is_empty());
-        self.is_at_bottom
-            && (lines.any(|line| self.table.resembles_row(line))
-                || next.body.first().is_some_and(is_headless))
+        let has_rows = lines.any(|line| self.table.resembles_row(line))
+            || next.body.first().is_some_and(is_headless);
+        self.is_at_bottom && (has_rows || next.is_unreadable)
     }
 }
 
-fn lower_case_text<'a>(lines: impl Iterator<Item = &'a Line>) -> String {
-    let texts: Vec<String> =
-        lines.map(|line| without_page_number([line].into_iter()).0.to_lowercase()).collect();
-    format!(" {}", texts.concat())
+/// Returns the words of `fragment` without any page number. A number alone is kept, since it may be
+/// a title, as in `2026`.
+fn comparable_text(fragment: &Fragment) -> String {
+    let (text, _) = without_page_number([fragment].into_iter());
+    if fragment.text.contains(char::is_alphabetic) { text } else { fragment.text.clone() }
 }
 
-/// Returns whether `line` only repeats words of `other_text`, or says that a table continues.
-fn adds_nothing(line: &Line, other_text: &str) -> bool {
-    const CONTINUED: [&str; 7] =
-        ["continued", "continues", "cont d", "fortsetzung", "suite", "续", "続"];
-    let text = without_page_number([line].into_iter()).0.to_lowercase();
-    let is_row = line.len() > 1 && text.contains(|c: char| c.is_ascii_digit());
-    let is_repeated = if is_row {
-        other_text.contains(&format!(" {text}"))
-    } else {
-        text.split_whitespace().all(|word| other_text.contains(&format!(" {word} ")))
+/// Returns whether `line` of `page` is a page number, says that a table continues, or only repeats
+/// `known_texts`.
+fn adds_nothing(line: &Line, page: &Layout, known_texts: &HashSet<String>) -> bool {
+    const CONTINUED: [&str; 9] = [
+        "continued",
+        "cont'd",
+        "cont’d",
+        "fortsetzung",
+        "(suite)",
+        "续表",
+        "续上",
+        "（续）",
+        "続き",
+    ];
+    let text = line.text().to_lowercase();
+    let is_in_margin = page.depth(line.y) < MARGIN / 2.0;
+    let is_known = |fragment: &Fragment| {
+        let text = comparable_text(fragment);
+        text.is_empty() || known_texts.contains(&text) || (is_in_margin && text.len() < 4)
     };
-    is_repeated || CONTINUED.iter().any(|word| text.contains(word))
+    line.fragments.iter().all(is_known)
+        || (!has_amount(line) && CONTINUED.iter().any(|word| text.contains(word)))
 }

@@ -25,6 +25,10 @@ const ASCENT: f32 = 0.88;
 /// The gaps between characters in justified Chinese text are smaller than this.
 const IDEOGRAPHIC_SPACE: f32 = 0.6;
 
+/// The capacities that a fragment starts with, which fit most lines of prose.
+const TYPICAL_BYTES: usize = 96;
+const TYPICAL_WORDS: usize = 16;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Fragment {
     pub(super) text: String,
@@ -47,7 +51,10 @@ pub(super) struct Gap {
     /// The length of the fragment's text before the gap.
     pub(super) offset: usize,
     pub(super) extent: Extent,
+    /// Whether a new drawing instruction starts after it.
     pub(super) starts_run: bool,
+    /// Whether a space character was drawn in it.
+    pub(super) has_space: bool,
 }
 
 impl Fragment {
@@ -62,6 +69,7 @@ impl Fragment {
             order: order as u32,
             ..Self::default()
         };
+        fragment.text.reserve(TYPICAL_BYTES);
         fragment.push_character(glyph);
         fragment
     }
@@ -91,7 +99,7 @@ impl Fragment {
     pub(super) fn append(&mut self, next: &Self) {
         let width = next.left - self.right;
         let extent = Extent::new(self.right, next.left);
-        self.gaps.push(Gap { offset: self.text.len(), extent, starts_run: true });
+        self.gaps.push(Gap { offset: self.text.len(), extent, starts_run: true, has_space: false });
         if width < -self.size || next.text.starts_with(|c| self.is_space(width, c)) {
             self.text.push(' ');
         }
@@ -166,7 +174,15 @@ impl Fragment {
         let is_space = (spaces > 0 && gap > 0.0) || self.is_space(gap, glyph.character);
         if is_space || (glyph.starts_run && (spaces > 0 || gap.abs() > 0.05 * size)) {
             let extent = Extent::new(self.right, glyph.x);
-            self.gaps.push(Gap { offset: self.text.len(), extent, starts_run: glyph.starts_run });
+            if self.gaps.is_empty() {
+                self.gaps.reserve(TYPICAL_WORDS);
+            }
+            self.gaps.push(Gap {
+                offset: self.text.len(),
+                extent,
+                starts_run: glyph.starts_run,
+                has_space: spaces > 0,
+            });
         }
         let is_smaller = glyph.size < 0.9 * last.size;
         let follows_script = last.size < 0.9 * glyph.size && (last.y - glyph.y).abs() > 0.1 * size;

@@ -29,8 +29,10 @@ pub(super) struct Heading {
 
 /// Returns the headings of each page, from top to bottom.
 pub(super) fn find(pages: &[&mut Layout], bookmarks: Vec<Bookmark>) -> Vec<Vec<Heading>> {
-    // Some programs write a single bookmark with the name of the file.
-    if bookmarks.len() < 2 {
+    // Some programs write a single bookmark with the name of the file, or one for each page.
+    if bookmarks.len() < 2
+        || bookmarks.iter().all(|bookmark| bookmark.title.to_lowercase().starts_with("page "))
+    {
         let body_size = body_size(pages);
         return pages.iter().map(|page| by_font_size(page, body_size)).collect();
     }
@@ -85,18 +87,25 @@ fn half_points(size: f32) -> usize {
     (2.0 * size).round() as usize
 }
 
-/// Returns the size of most of the text.
+/// Returns the size of most of the prose. Tables often have smaller type, so they count only if
+/// there is little else.
 fn body_size(pages: &[&mut Layout]) -> f32 {
-    let mut bytes = BTreeMap::<usize, usize>::new();
-    for item in pages.iter().flat_map(|page| &page.body) {
-        let lines = if let Item::Table(table) = item { &table.lines } else { item.text_lines() };
-        // Tables often have smaller type than the prose around them, so they count for less.
-        let weight = if matches!(item, Item::Table(_)) { 1 } else { 8 };
-        for fragment in lines.iter().flat_map(|line| &line.fragments) {
-            *bytes.entry(half_points(fragment.size)).or_default() += weight * fragment.text.len();
+    const MIN_PROSE_BYTES: usize = 400;
+    let count = |with_tables: bool| {
+        let mut bytes = BTreeMap::<usize, usize>::new();
+        for item in pages.iter().flat_map(|page| &page.body) {
+            let lines = match item {
+                Item::Table(table) if with_tables => &table.lines,
+                _ => item.text_lines(),
+            };
+            for fragment in lines.iter().flat_map(|line| &line.fragments) {
+                *bytes.entry(half_points(fragment.size)).or_default() += fragment.text.len();
+            }
         }
-    }
-    bytes.into_iter().max_by_key(|(_, bytes)| *bytes).map_or(0.0, |(size, _)| size as f32 / 2.0)
+        bytes.into_iter().max_by_key(|(_, bytes)| *bytes)
+    };
+    let most = count(false).filter(|(_, bytes)| *bytes >= MIN_PROSE_BYTES).or_else(|| count(true));
+    most.map_or(0.0, |(size, _)| size as f32 / 2.0)
 }
 
 fn by_font_size(page: &Layout, body_size: f32) -> Vec<Heading> {

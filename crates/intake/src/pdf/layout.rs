@@ -24,6 +24,15 @@ pub(super) enum Item {
 }
 
 impl Item {
+    /// Returns the baseline of the last row, if this is a table or a part of one.
+    pub(super) fn bottom(&self) -> Option<f32> {
+        match self {
+            Self::Text(..) => None,
+            Self::Table(table) => table.lines.last().map(|line| line.y),
+            Self::MoreRows(_, bottom) => Some(*bottom),
+        }
+    }
+
     /// Returns the lines if this is text, and otherwise none.
     pub(super) fn text_lines(&self) -> &[Line] {
         if let Self::Text(lines, _) = self { lines } else { &[] }
@@ -43,6 +52,8 @@ pub(super) struct Layout {
     pub(super) height: Extent,
     /// The running header and footer, on the first page that has them.
     pub(super) margins: [Vec<Line>; 2],
+    /// Whether the page shows text that cannot be read, as a scan does.
+    pub(super) is_unreadable: bool,
 }
 
 impl Layout {
@@ -68,7 +79,7 @@ impl Layout {
             rotated: rotated.collect(),
             rules,
             height,
-            margins: Default::default(),
+            ..Self::default()
         }
     }
 
@@ -195,10 +206,10 @@ fn push_text_and_tables(
     let text = |lines: Vec<Line>| (!lines.is_empty()).then_some(Item::Text(lines, layout));
     let mut rest = lines.into_iter();
     let mut done = 0;
-    for (range, table) in tables {
+    for (range, side_by_side) in tables {
         items.extend(text(rest.by_ref().take(range.start - done).collect()));
         rest.nth(range.len() - 1);
-        items.push(Item::Table(table));
+        items.extend(side_by_side.into_iter().map(Item::Table));
         done = range.end;
     }
     items.extend(text(rest.collect()));

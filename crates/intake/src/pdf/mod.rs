@@ -52,6 +52,9 @@ pub(crate) fn read(
     let max_pixels = job.limits.pixels;
     let is_image = |page: &Page| accepts_images && page.needs_image(max_pixels);
     report(&pages, &is_image, job);
+    for page in &mut pages {
+        page.layout.is_unreadable = page.is_unread || page.is_stamped;
+    }
     let mut layouts: Vec<_> = pages.iter_mut().map(|page| &mut page.layout).collect();
     running::remove(&mut layouts);
     continuation::join_tables(&mut layouts);

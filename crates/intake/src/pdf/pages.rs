@@ -96,11 +96,17 @@ impl Page {
     fn of(content: &PageContent) -> Self {
         let PageContent { glyphs, has_graphics, is_scan, has_clipped_text, comments, .. } = content;
         // A font with no meaningful mapping may use the Private Use Area instead.
-        let is_private = |c: &char| ('\u{e000}'..='\u{f8ff}').contains(c);
-        let characters = || glyphs.iter().map(|glyph| glyph.character);
-        let unknown = characters().filter(|&c| c == char::REPLACEMENT_CHARACTER).count();
-        let undecodable = unknown + characters().filter(is_private).count();
-        let known = characters().filter(|&c| c != ' ').count() - undecodable;
+        let mut unknown = 0;
+        let mut private = 0;
+        let mut known = 0;
+        for glyph in glyphs {
+            match glyph.character {
+                char::REPLACEMENT_CHARACTER => unknown += 1,
+                '\u{e000}'..='\u{f8ff}' => private += 1,
+                character => known += usize::from(character != ' '),
+            }
+        }
+        let undecodable = unknown + private;
         let page = Self {
             has_clipped_text: *has_clipped_text,
             comments: *comments,

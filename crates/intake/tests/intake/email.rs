@@ -38,6 +38,13 @@ fn headers_and_body_are_decoded() {
 }
 
 #[test]
+fn any_line_ending_is_accepted() {
+    for ending in ["\n", "\r\n", "\r"] {
+        assert_eq!(body(&"Subject: x\n\nOne\nTwo".replace('\n', ending)), "One\nTwo");
+    }
+}
+
+#[test]
 fn quoted_replies_are_marked_in_every_style() {
     let html = "Content-Type: text/html\n\n<p>Now 30.<blockquote>Was 20.<blockquote>Was 10.</blockquote></blockquote>";
     assert_eq!(

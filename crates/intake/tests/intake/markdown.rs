@@ -62,3 +62,15 @@ fn a_short_table_is_split_into_rows_if_its_columns_are_needed() {
 fn a_table_in_a_code_block_is_text() {
     assert_eq!(read("a.md", format!("```\n{}```\n", table(200))).unwrap().tables().count(), 0);
 }
+
+#[test]
+fn no_text_is_lost_from_a_table_that_the_parser_gives_up_on() {
+    let text = format!(
+        "{}|\n{}|\n{}\n# After\n",
+        "| a ".repeat(30),
+        "|-".repeat(30),
+        "| 1 |\n".repeat(10_000)
+    );
+    let source = read("a.md", &text).unwrap();
+    assert_eq!(source.chunks().map(|chunk| chunk.text).collect::<String>(), text);
+}

@@ -95,6 +95,15 @@ fn a_running_header_is_read_once_but_a_line_that_changes_is_kept() {
     );
 }
 
+#[test]
+fn an_amount_in_the_margin_is_never_a_running_footer() {
+    let page = draw_texts(&[(50, 300, "Invoice"), (50, 770, "Total due: 500.00")]);
+    assert_eq!(
+        chunks(&read_pages(&[page.clone(), page]))[1],
+        "page:2 Invoice\n\nTotal due: 500.00"
+    );
+}
+
 fn heading_trails(source: &Source) -> Vec<String> {
     source.chunks().map(|chunk| chunk.headings.join(" > ")).collect()
 }

@@ -229,6 +229,96 @@ fn a_row_whose_amount_runs_across_columns_is_marked() {
 }
 
 #[test]
+fn short_tables_on_consecutive_pages_are_separate() {
+    let page = |year: usize| draw_texts(&[(50, 90, year)]) + &draw_statement(1, 3, true);
+    assert_eq!(read_pages(&[page(2025), page(2026)]).tables().count(), 2);
+}
+
+#[test]
+fn rows_without_a_header_continue_a_table_that_ends_early_even_if_they_look_like_furniture() {
+    let rows =
+        draw_rows(&[50, 120, 300, 400], 60, 18, &["T9|Continued care|9.50|", "T10|Shop|1.00|"]);
+    let source = read_pages(&[draw_statement(1, 8, true), rows]);
+    assert_eq!(source.tables().map(|table| table.len()).collect::<Vec<_>>(), [10]);
+    let dated: Vec<String> = (1..=40).map(|number| format!("2026-03-09|Fee|{number}")).collect();
+    let page =
+        draw_rows(&[50, 200, 300], 58, 18, &[&["Date|Kind|Paid".to_owned()], &dated[..]].concat());
+    assert_eq!(read_pages(&[page]).tables().next().unwrap().len(), 40);
+}
+
+#[test]
+fn a_table_that_runs_into_a_scanned_page_is_incomplete() {
+    let scan = "600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI".to_owned();
+    assert!(
+        read_pages(&[draw_statement(1, 42, true), scan]).tables().next().unwrap().is_incomplete
+    );
+}
+
+#[test]
+fn prose_or_another_table_beside_a_table_stays_out_of_it() {
+    let left = draw_rows(
+        &[50, 150, 220],
+        100,
+        12,
+        &["Model|Score|Time", "Base|27.3|12", "Big|28.4|84", "Ours|29.9|30"],
+    );
+    let prose = draw_rows(&[320], 76, 12, &["and the other column of the paper goes on"; 8]);
+    let above = draw_rows(&[50], 52, 12, &["the first column of the paper also has some prose"; 3]);
+    let expected = ["Model,Score,Time", "Base,27.3,12", "Big,28.4,84", "Ours,29.9,30"];
+    assert_eq!(table_lines(&read_pages(&[above + &left + &prose])), expected);
+    let right = draw_rows(&[320, 420], 100, 12, &["Cost|Amount", "Tax|600", "Loan|50", "Fee|5"]);
+    assert_eq!(
+        table_lines(&read_pages(&[left + &right])),
+        [expected, ["Cost,Amount", "Tax,600", "Loan,50", "Fee,5"]].concat()
+    );
+}
+
+#[test]
+fn a_number_that_nearly_touches_the_next_cell_is_its_own_cell() {
+    let header = draw_rows(&[50, 120, 200], 100, 14, &["Item|Units|Status"]);
+    let rows =
+        draw_rows(&[50, 187, 200], 114, 14, &["Desk|12|Open", "Lamp|34|Paid", "Sofa|56|Open"]);
+    assert_eq!(
+        table_lines(&read_pages(&[header + &rows]))[..2],
+        ["Item,Units,Status", "Desk,12,Open"]
+    );
+}
+
+#[test]
+fn an_invoice_has_its_addresses_outside_the_table_and_its_summary_as_a_footer() {
+    let addresses =
+        draw_rows(&[50, 250], 100, 12, &["Bill to|Ship to", "Acme Ltd|Acme Depot", "Leeds|York"]);
+    let rows = [
+        "Item|Units|Price|Amount",
+        "Design|1|100.00|100.00",
+        "Hosting|2|5.00|10.00",
+        "||VAT 20%|22.00",
+        "||To pay|132.00",
+    ];
+    let source = read_pages(&[addresses + &draw_rows(&[50, 250, 350, 450], 146, 16, &rows)]);
+    let table = source.tables().next().unwrap();
+    assert_eq!(table.header(), "Item,Units,Price,Amount");
+    let kinds: Vec<_> = (0..table.len()).map(|index| table.row(index).kind()).collect();
+    assert_eq!(kinds, [RowKind::Data, RowKind::Data, RowKind::Footer, RowKind::Footer]);
+}
+
+#[test]
+fn a_label_that_is_centered_beside_unruled_rows_is_repeated() {
+    let rows = [
+        "Region|City|Sales",
+        "|Leeds|10",
+        "North|York|20",
+        "|Hull|30",
+        "|Bath|40",
+        "South|Kent|50",
+        "|Ryde|60",
+    ];
+    let lines = table_lines(&read_pages(&[draw_rows(&[50, 150, 250], 100, 16, &rows)]));
+    let regions: Vec<&str> = lines[1..].iter().map(|line| &line[..5]).collect();
+    assert_eq!(regions, ["North", "North", "North", "South", "South", "South"]);
+}
+
+#[test]
 fn forms_lists_and_contents_are_not_tables() {
     let ruled = draw_grid(&[40, 190, 400], &[86, 104, 122, 140, 158]);
     for (grid, rows) in [
@@ -236,6 +326,7 @@ fn forms_lists_and_contents_are_not_tables() {
         ("", ["Name|Ada", "Born|10/12/1815", "City|London", "Rooms|2"]),
         (&ruled, ["Name|Ada", "Born|10/12/1815", "City|London", "Rooms|2"]),
         ("", ["a)|Open the valve", "b)|Drain the tank", "c)|Close the valve", "d)|Refill it"]),
+        ("", ["Chapter|Page", "1 Scope|2", "2 Terms|5", "3 Prices|9"]),
         ("", ["1 Scope|2", "2 Terms|5", "3 Prices|9", "4 Returns|14"]),
     ] {
         let source = read_pages(&[grid.to_owned() + &draw_rows(&[50, 200], 100, 18, &rows)]);

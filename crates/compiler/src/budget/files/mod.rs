@@ -89,6 +89,8 @@ pub(crate) struct FilePacker<'a> {
     images: usize,
     /// The number of scanned pages and attached pictures that have been added.
     embedded_images: usize,
+    /// How many of those may be added, and the reason to report for the others.
+    embedded_image_limit: (usize, Reason),
     /// The tokens of the note that some files are omitted, or `None` if there is no such note.
     omitted_files_note_tokens: Option<usize>,
     /// The note that no chunk reaches `min_score`, once it has been added.
@@ -157,6 +159,7 @@ impl<'a> FilePacker<'a> {
                 .map(|filtered| filtered.source().images().count())
                 .sum(),
             embedded_images: 0,
+            embedded_image_limit: (plan.limit.unwrap_or(MAX_EMBEDDED_IMAGES), Reason::Limit),
             omitted_files_note_tokens: (files.note && candidate_files > 1)
                 .then(omitted_files_note_tokens),
         }
@@ -238,9 +241,7 @@ impl<'a> FilePacker<'a> {
     }
 
     fn exceeds_image_limit(&self, id: ChunkId) -> bool {
-        self.embedded_images >= MAX_EMBEDDED_IMAGES
-            && self.plan.limit.is_none()
-            && self.is_embedded_image(id)
+        self.embedded_images >= self.embedded_image_limit.0 && self.is_embedded_image(id)
     }
 
     /// Returns the size at which to send an image: the size that the model would use, reduced if
@@ -262,6 +263,17 @@ impl<'a> FilePacker<'a> {
         counter.image_size(image.width, image.height, share.max(least))
     }
 
+    /// Returns a smaller size for the scanned page `id` that fits in `limit` tokens, if it is legible.
+    fn page_size_within(&self, id: ChunkId, limit: usize) -> Option<(u32, u32)> {
+        let page = self.image(id).filter(|image| image.page.is_some())?;
+        let counter = self.context.counter;
+        let label_tokens =
+            self.formatters[id.source()].whole(id.chunk, Some((1, 1)), usize::MAX)?.tokens
+                - counter.image(1, 1);
+        let size = counter.image_size(page.width, page.height, limit.checked_sub(label_tokens)?)?;
+        (size.0.max(size.1) >= MIN_SHARED_PAGE_SIDE).then_some(size)
+    }
+
     /// Adds the chunk `id` if the section stays within `ceiling`, and returns whether it was added.
     /// If `truncation` is set, the chunk is truncated for that reason.
     fn try_add(&mut self, id: ChunkId, ceiling: usize, truncation: Option<Reason>) -> bool {
@@ -280,11 +292,12 @@ impl<'a> FilePacker<'a> {
                 })
             }
             Some(reason) => formatter.truncated(chunk, limit, reason),
-            None => formatter.whole(
-                chunk,
-                self.image_size(id, self.plan.max_tokens.unwrap_or(usize::MAX)),
-                limit,
-            ),
+            None => {
+                let size = self.image_size(id, self.plan.max_tokens.unwrap_or(usize::MAX));
+                formatter.whole(chunk, size, limit).or_else(|| {
+                    formatter.whole(chunk, Some(self.page_size_within(id, limit)?), limit)
+                })
+            }
         };
         let Some(formatted) = formatted else { return false };
         self.embedded_images += usize::from(self.is_embedded_image(id));
@@ -359,6 +372,20 @@ impl SectionPacker for FilePacker<'_> {
         self.is_pinned = self.is_started;
     }
 
+    /// Drops scanned pages. A required section must send its text, but only the pages that fit.
+    fn shrink_required(&mut self, excess: usize) -> bool {
+        let mut pages =
+            self.included.iter().rev().filter(|included| self.is_embedded_image(included.id));
+        let Some(last_page) = pages.next().filter(|_| self.is_pinned) else { return false };
+        let dropped = (excess / last_page.formatted.tokens).max(1);
+        *self = Self {
+            embedded_image_limit: (self.embedded_images.saturating_sub(dropped), Reason::Budget),
+            ..Self::new(self.plan, self.files, self.context, self.candidates)
+        };
+        self.require(true, TokenLimit::from_max_tokens(self.plan.max_tokens.unwrap_or(usize::MAX)));
+        true
+    }
+
     fn add_next(&mut self, token_limit: TokenLimit) -> bool {
         let (ceiling, reason) = token_limit.ceiling(self.declared_delimiting());
         let is_first_call = !self.is_started;
@@ -392,7 +419,11 @@ impl SectionPacker for FilePacker<'_> {
             self.misses = 0;
             return true;
         }
-        self.set_drop_reason(if self.exceeds_image_limit(id) { Reason::Limit } else { reason });
+        self.set_drop_reason(if self.exceeds_image_limit(id) {
+            self.embedded_image_limit.1
+        } else {
+            reason
+        });
         // An image that does not fit is not counted as a miss. It is cheap to try, and later text
         // may still fit.
         self.misses += usize::from(self.image(id).is_none());

@@ -12,6 +12,9 @@ use crate::outline::{DocumentTable, Element, plain};
 /// The limit on the text that repeated rows and cells add to a document.
 pub(super) const MAX_REPEATED_BYTES: usize = 16 << 20;
 
+/// The most spaces that one element expands to, which is enough to indent code.
+const MAX_SPACES: usize = 40;
+
 #[derive(Default)]
 pub(super) struct Walker {
     pub(super) styles: Styles,
@@ -76,7 +79,7 @@ impl Walker {
         self.runs(xml, tag, self.styles.effects(tag, Effects::default()), &mut paragraph);
         let Paragraph { text, notes, floats } = paragraph;
         let text = finish_markup(text);
-        let text = text.trim();
+        let text = text.trim_end().trim_start_matches('\n');
         if tag.name() == "h" && !text.is_empty() {
             let level = tag.parsed("outline-level").unwrap_or(1).clamp(1, LEVELS);
             let number = label
@@ -116,7 +119,7 @@ impl Walker {
             }
             let Some(tag) = next else { return };
             match tag.name() {
-                "s" => paragraph.text.push(' '),
+                "s" => paragraph.text += &" ".repeat(tag.parsed("c").unwrap_or(1).min(MAX_SPACES)),
                 "tab" => paragraph.text.push('\t'),
                 "line-break" => paragraph.text.push('\n'),
                 "span" => self.runs(xml, &tag, self.styles.effects(&tag, effects), paragraph),

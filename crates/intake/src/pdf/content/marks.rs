@@ -36,6 +36,9 @@ fn combining_form(accent: char) -> Option<char> {
 /// Joins each accent with the letter that it is drawn over. TeX draws the accent first, and other
 /// programs draw it second.
 pub(super) fn join_accents(glyphs: &mut Vec<Glyph>) {
+    if glyphs.iter().all(|glyph| combining_form(glyph.character).is_none()) {
+        return;
+    }
     let accented = |letter: &Glyph, accent: &Glyph| {
         let mark = combining_form(accent.character)?;
         let base = if letter.character == 'ı' { 'i' } else { letter.character };

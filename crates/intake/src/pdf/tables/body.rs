@@ -2,6 +2,7 @@
 
 use super::Frame;
 use super::columns::Span;
+use super::row_groups::{extend_centered_labels, mark_summary_lines};
 use super::rows::{self, Entry, PlacedLine};
 use super::values::{is_amount, is_value, is_words};
 use crate::inline::finish_markup;
@@ -16,6 +17,8 @@ pub(in crate::pdf) struct Row {
     pub(in crate::pdf) cells: Vec<Cell>,
     /// Whether a value may be in the wrong column.
     pub(in crate::pdf) is_uncertain: bool,
+    /// Whether it is a line below the data, such as the tax on an invoice.
+    pub(in crate::pdf) is_summary: bool,
 }
 
 #[derive(Debug)]
@@ -37,14 +40,16 @@ impl Row {
         push_cell_line(&mut self.cells[position].text, text);
     }
 
-    /// Returns whether this row, which starts a page, is the end of the last row on the page before.
-    pub(in crate::pdf) fn is_remainder(&self) -> bool {
-        let continues = |cell: &Cell| {
-            is_words(&cell.text)
-                && (cell.span.first > 0 || cell.text.starts_with(char::is_lowercase))
+    /// Returns whether this row, which starts a page, is the end of the `last` row on the page before.
+    pub(in crate::pdf) fn is_remainder_of(&self, last: &Self) -> bool {
+        let continues_sentence = |cell: &Cell| {
+            let mut above = last.cells.iter().filter(|above| above.span.first == cell.span.first);
+            cell.text.starts_with(char::is_lowercase)
+                && above.any(|above| above.text.starts_with(char::is_uppercase))
         };
-        let has_label = self.cells.iter().any(|cell| cell.span.first == 0);
-        self.cells.iter().all(continues) && (!has_label || self.cells.len() == 1)
+        self.cells
+            .iter()
+            .all(|cell| is_words(&cell.text) && (cell.span.first > 0 || continues_sentence(cell)))
     }
 
     pub(in crate::pdf) fn append(&mut self, remainder: &Self) {
@@ -63,9 +68,24 @@ pub(super) fn push_cell_line(text: &mut String, line: &str) {
         *text = logical;
     } else if is_value(text) && is_value(line) && text.ends_with(|c: char| c.is_ascii_digit()) {
         text.extend(["\n", &logical]);
+    } else if is_split_token(text, line) {
+        text.push_str(line);
     } else {
         push_wrapped(text, &logical);
     }
+}
+
+/// Returns whether `line` is the rest of a long key or code at the end of `text`. It must be whole
+/// for the guard to find it.
+fn is_split_token(text: &str, line: &str) -> bool {
+    const MIN_TOKEN_BYTES: usize = 16;
+    let is_code = |word: &str| {
+        word.bytes().all(|byte| byte.is_ascii_graphic())
+            && word.contains(|c: char| c.is_ascii_digit())
+            && word.contains(char::is_alphabetic)
+    };
+    let last_word = text.rsplit(' ').next().unwrap_or_default();
+    last_word.len() >= MIN_TOKEN_BYTES && is_code(last_word) && is_code(line)
 }
 
 /// Returns the rows that `lines` form.
@@ -78,6 +98,10 @@ pub(super) fn read(lines: &[Line], frame: Frame<'_>) -> Vec<Row> {
     placed.retain(|line| !line.entries.is_empty());
     let groups = rows::group(&placed, &boundaries, frame.columns);
     let mut rows: Vec<Row> = groups.iter().map(|lines| row(lines, frame)).collect();
+    if !frame.is_ruled {
+        extend_centered_labels(&mut rows, &groups);
+    }
+    mark_summary_lines(&mut rows);
     for cell in tall_cells {
         let first = groups.partition_point(|lines| lines[0].middle() < cell.height.start);
         let end = groups.partition_point(|lines| lines[0].middle() < cell.height.end);
@@ -117,7 +141,7 @@ fn row(lines: &[PlacedLine], frame: Frame<'_>) -> Row {
 fn place(lines: &[Line], index: usize, frame: Frame<'_>) -> PlacedLine {
     let line = &lines[index];
     let mut entries: Vec<Entry> = Vec::with_capacity(line.len());
-    for fragment in frame.columns.split_at_gutters(line) {
+    for fragment in frame.columns.split_at_gutters(line).into_owned() {
         let own = frame.columns.span_of(fragment.extent());
         let is_centered = |span: &Span| {
             (frame.columns.extent_of(*span).center() - fragment.extent().center()).abs()

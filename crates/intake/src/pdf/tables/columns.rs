@@ -5,6 +5,7 @@ use super::values::{is_value, is_words};
 use crate::pdf::fragments::{Fragment, GAP, Gap};
 use crate::pdf::lines::Line;
 use crate::pdf::rules::Extent;
+use std::borrow::Cow;
 
 /// Edges within this many points of each other are aligned.
 const TOLERANCE: f32 = 0.7;
@@ -106,6 +107,17 @@ impl Columns {
         Span::single(if is_next_nearer { next } else { next - 1 })
     }
 
+    /// Returns whether `line` starts in the first column.
+    pub(super) fn has_label(&self, line: &Line) -> bool {
+        self.span_of(line.fragments[0].extent()).first == 0
+    }
+
+    /// Returns the fragments of `lines` that start to the left of `column`, and the others.
+    pub(super) fn sides<'l>(&self, lines: &'l [Line], column: usize) -> [Vec<&'l Fragment>; 2] {
+        let fragments = lines.iter().flat_map(|line| &line.fragments);
+        fragments.partition(|fragment| self.span_of(fragment.extent()).first < column).into()
+    }
+
     /// Returns the columns whose centers are within `extent`, if there are any.
     pub(super) fn inside(&self, extent: Extent) -> Option<Span> {
         let first = self.0.partition_point(|column| column.center() < extent.start);
@@ -139,7 +151,12 @@ impl Columns {
     }
 
     /// Returns the fragments of `line`, after splitting any that are really adjacent cells.
-    pub(in crate::pdf) fn split_at_gutters(&self, line: &Line) -> Vec<Fragment> {
+    pub(in crate::pdf) fn split_at_gutters<'l>(&self, line: &'l Line) -> Cow<'l, [Fragment]> {
+        if line.fragments.iter().all(|fragment| {
+            fragment.gaps.is_empty() || self.overlapped(fragment.extent()).len() < 2
+        }) {
+            return Cow::Borrowed(&line.fragments);
+        }
         let mut fragments = Vec::with_capacity(line.len());
         for fragment in &line.fragments {
             let overlapped = self.overlapped(fragment.extent());
@@ -147,7 +164,7 @@ impl Columns {
             let offsets: Vec<usize> = gutters.map(|gap| gap.offset).collect();
             fragments.extend(fragment.split(|gap| offsets.contains(&gap.offset)));
         }
-        fragments
+        Cow::Owned(fragments)
     }
 
     /// Returns the gap in `fragment` at which the cell in `column` starts, if there is one. An
@@ -169,8 +186,10 @@ impl Columns {
                         .gaps
                         .iter()
                         .any(|other| other.extent.length() < 0.8 * gap.extent.length());
-            is_in_gutter
-                && (is_between_values || is_last_value || is_wide || (is_aligned && gap.starts_run))
+            let is_drawn_apart = gap.starts_run
+                && (is_aligned
+                    || (!gap.has_space && gap.extent.length() > WIDE_GAP * fragment.size));
+            is_in_gutter && (is_between_values || is_last_value || is_wide || is_drawn_apart)
         };
         fragment
             .gaps
@@ -184,7 +203,7 @@ impl Columns {
         let mut usage = vec![Usage::default(); self.len()];
         for line in lines {
             let mut previous = None;
-            for fragment in self.split_at_gutters(line) {
+            for fragment in self.split_at_gutters(line).iter() {
                 let overlapped = self.overlapped(fragment.extent());
                 if overlapped.len() == 1 {
                     let column = &mut usage[overlapped.start];
@@ -204,19 +223,25 @@ impl Columns {
     }
 
     /// Adjusts the columns of `body` to the `header` above it. A column may have a heading and no
-    /// values, and a heading may not be directly above its values.
+    /// values.
     pub(super) fn match_header(&mut self, header: &[Line], body: &[Line]) {
         let Some(names) = header.iter().max_by_key(|line| line.len()) else { return };
         self.add(&self.split_at_gutters(names));
-        let headings = self.usage(header);
-        let cells = self.usage(body);
+        self.join_offset_headings(header, body);
+        self.join_parts_of_cells(header, body, names.size);
+    }
+
+    /// Joins each heading that has no values below it with the values beside it that have no
+    /// heading. A heading may be left-aligned or centered above right-aligned numbers.
+    pub(super) fn join_offset_headings(&mut self, header: &[Line], body: &[Line]) {
         let is_under_heading = |column: usize| {
             let mut fragments = header.iter().flat_map(|line| &line.fragments);
             fragments.any(|fragment| self.overlapped(fragment.extent()).contains(&column))
         };
         let is_unnamed: Vec<bool> =
             (0..self.len()).map(|column| !is_under_heading(column)).collect();
-        let mut is_blank: Vec<bool> = cells.iter().map(|column| column.cells == 0).collect();
+        let mut is_blank: Vec<bool> =
+            self.usage(body).iter().map(|column| column.cells == 0).collect();
         let count = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count();
         // The first column often has row labels and no heading.
         let first_named = usize::from(count(&is_unnamed) > count(&is_blank));
@@ -228,25 +253,30 @@ impl Columns {
                 joins_next[column] = true;
             }
         }
-        let is_crossed_by_last_line = |column: usize| {
-            let mut spans =
-                header[header.len() - 1].fragments.iter().map(|cell| self.span_of(cell.extent()));
-            spans.any(|span| span.contains(column - 1) && span.contains(column))
-        };
-        for column in 1..self.len() {
+        self.merge_where(|column| joins_next[column]);
+    }
+
+    /// Joins the columns that share a heading and are only parts of one column. `size` is the size
+    /// of the font.
+    fn join_parts_of_cells(&mut self, header: &[Line], body: &[Line], size: f32) {
+        let headings = self.usage(header);
+        let cells = self.usage(body);
+        let last_line = self.split_at_gutters(&header[header.len() - 1]);
+        let joins_previous = |column: usize| {
             let lacks_own_heading = headings[column].cells == 0 || headings[column - 1].cells == 0;
-            let gutter = self.0[column].start - self.0[column - 1].end;
-            // Indented labels are one column, and so are the groups of digits in a long number.
+            // Labels may be indented, and the digits of a long number may be grouped.
             let is_indented = cells[column].shared_lines == 0
                 && cells[column].words > 0
                 && cells[column - 1].words > 0;
-            let is_one_value =
-                gutter < GAP * names.size && headings[column].shared_lines == 0 && column > 1;
+            let is_narrow = self.0[column].start - self.0[column - 1].end < GAP * size;
+            let is_one_value = is_narrow && (column > 1 || headings[0].cells > 0);
             // A justified heading has wide spaces, which its next line may fill.
-            let is_one_heading = cells[column].cells == 0 && is_crossed_by_last_line(column);
-            joins_next[column - 1] |=
-                is_one_heading || lacks_own_heading && (is_indented || is_one_value);
-        }
+            let mut spans = last_line.iter().map(|cell| self.span_of(cell.extent()));
+            let is_one_heading = cells[column].cells == 0
+                && spans.any(|span| span.contains(column - 1) && span.contains(column));
+            is_one_heading || (lacks_own_heading && (is_indented || is_one_value))
+        };
+        let joins_next: Vec<bool> = (1..self.len()).map(joins_previous).collect();
         self.merge_where(|column| joins_next[column]);
     }
 }

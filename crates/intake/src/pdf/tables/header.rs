@@ -60,7 +60,7 @@ impl<'a> HeaderFinder<'a> {
     }
 
     fn has_label(&self, line: &Line) -> bool {
-        self.frame.columns.span_of(line.fragments[0].extent()).first == 0
+        self.frame.columns.has_label(line)
     }
 
     /// Returns whether `line` has a label and names or fills most of the columns.

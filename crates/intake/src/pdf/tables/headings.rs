@@ -127,7 +127,7 @@ fn split_headings(line: &Line, is_last: bool, frame: Frame<'_>) -> Vec<Fragment>
         return line.fragments.clone();
     }
     let mut fragments = Vec::new();
-    for fragment in columns.split_at_gutters(line) {
+    for fragment in columns.split_at_gutters(line).into_owned() {
         let mut left = fragment.left;
         let parts = fragment.split(|gap| {
             let column = columns.span_of(Extent::new(left, gap.extent.start)).last;

@@ -7,24 +7,33 @@
 
 pub(super) mod aligned;
 mod body;
+mod bounds;
 mod columns;
+mod evidence;
 mod grids;
+mod growth;
 mod header;
 mod headings;
 mod leaders;
+mod next_page;
+mod row_groups;
 mod rows;
 pub(super) mod ruled;
 mod values;
 
 pub(super) use self::body::Row;
 pub(super) use self::columns::Columns;
-use self::values::has_amount;
-pub(super) use self::values::is_caption;
+use super::fragments::Fragment;
+
+pub(super) use self::values::{has_amount, is_caption};
 use super::lines::Line;
 use super::rules::{Extent, Rules, coverage, within};
 
 /// The most columns that a table can have. It bounds the work on a page of scattered labels.
 const MAX_COLUMNS: usize = 100;
+
+/// A rule that covers this share of a table runs across it.
+const FULL_RULE_COVERAGE: f32 = 0.85;
 
 /// A table, or the part of one that is on one page.
 pub(super) struct PageTable {
@@ -59,9 +68,14 @@ impl Frame<'_> {
         )
     }
 
+    /// Returns whether a rule across most of the table is within `height`.
+    fn has_rule_within(&self, height: Extent) -> bool {
+        coverage(within(&self.rules.horizontal, height), self.columns.extent()) > FULL_RULE_COVERAGE
+    }
+
     /// Returns whether a rule across most of the table is between two lines.
     fn is_separated(&self, above: &Line, below: &Line) -> bool {
-        self.rule_coverage(above, below, self.columns.extent()) > 0.85
+        self.has_rule_within(Extent::new(above.middle(), below.middle()))
     }
 }
 
@@ -108,41 +122,13 @@ impl PageTable {
         !self.header.iter().flatten().any(is_sentence) && readable().count() > 0 && has_several
     }
 
+    /// Returns the fragments to the left of `column`, and the others.
+    fn sides(&self, column: usize) -> [Vec<&Fragment>; 2] {
+        self.columns.sides(&self.lines, column)
+    }
+
     pub(super) fn header_lines(&self) -> &[Line] {
         &self.lines[..self.header_lines]
-    }
-
-    /// Returns whether `line` has the font of the header, and not that of the rows.
-    fn has_header_font(&self, line: &Line) -> bool {
-        let (header, body) = self.lines.split_at(self.header_lines);
-        let has_font = |other: &&Line| other.last_font() == line.last_font();
-        header.iter().any(|line| has_font(&line))
-            && 2 * body.iter().filter(has_font).count() < body.len()
-    }
-
-    /// Reads the first of `lines`, which are on the next page, as more rows of this table. Returns
-    /// the number of lines that fit its columns, and their rows.
-    pub(super) fn read_continuation(&self, lines: &[Line], rules: &Rules) -> (usize, Vec<Row>) {
-        let header = self.header_lines();
-        let repeats_header = header.len() <= lines.len()
-            && header.iter().zip(lines).all(|(a, b)| a.text() == b.text());
-        let (skipped, lines) = lines.split_at(if repeats_header { header.len() } else { 0 });
-        // The margins of left and right pages often differ.
-        let left_edge =
-            |lines: &[Line]| lines.iter().map(|line| line.extent().start).fold(f32::MAX, f32::min);
-        let sample = &lines[..lines.len().min(5)];
-        for shift in [0.0, left_edge(sample) - left_edge(&self.lines)] {
-            let columns = self.columns.shifted(shift);
-            let frame = Frame { columns: &columns, rules, is_ruled: self.is_ruled };
-            let fitting = aligned::continuation(lines, &self.lines, frame);
-            if fitting
-                .first()
-                .is_some_and(|first| has_amount(first) || !self.has_header_font(first))
-            {
-                return (skipped.len() + fitting.len(), body::read(&fitting, frame));
-            }
-        }
-        (0, Vec::new())
     }
 
     /// Returns whether `line` has the shape of a row of this table.

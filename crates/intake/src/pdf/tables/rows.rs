@@ -11,6 +11,10 @@ use crate::pdf::fragments::Fragment;
 /// Lines closer than this many ems overlap, as when a cell is centered beside one that wraps.
 const OVERLAPPING_LINES: f32 = 0.85;
 
+/// The lines of a cell are usually closer than this many ems, and always closer than the maximum.
+const USUAL_LINE_DISTANCE: f32 = 1.45;
+const MAX_LINE_DISTANCE: f32 = 2.0;
+
 /// A line is tightly spaced if it is at least this many ems closer than a new row would be.
 const MIN_ROW_PADDING: f32 = 0.12;
 
@@ -232,11 +236,13 @@ impl<'a> RowStyle<'a> {
         let is_second_line = |line: &PlacedLine| {
             self.amounts(line).all(|entry| entry.fragment.text.starts_with('('))
         };
-        if most == 2 && (counts().any(|count| count == 1) || band[1..].iter().all(is_second_line)) {
-            1
+        let has_single_amount = counts().any(|count| count == 1);
+        let is_one_row = if count(self.label_column) == 1 {
+            most == 2 || has_single_amount
         } else {
-            most
-        }
+            most == 2 && (has_single_amount || band[1..].iter().all(is_second_line))
+        };
+        if is_one_row { 1 } else { most }
     }
 
     /// Returns whether `line` is in the same row as the lines of `row`.
@@ -248,71 +254,89 @@ impl<'a> RowStyle<'a> {
     ) -> bool {
         let above = &row[row.len() - 1];
         let distance = above.distance(line);
-        let row_has_amount = row.iter().any(|line| self.has_amount(line));
-        let repeats_column = self
-            .amounts(line)
-            .any(|entry| row.iter().any(|line| line.at(entry.span.first).is_some()));
-        // Most programs draw a table one cell at a time, so the lines of a row are interleaved.
-        let follows_in_cell = |entry: &Entry| {
-            entry.span.first > self.label_column
-                && !self.is_bottom_aligned
-                && !self.has_amount(line)
-                && above
-                    .at(entry.span.first)
-                    .is_some_and(|before| before.order + 1 == entry.fragment.order)
-        };
-        let is_interleaved = self.is_drawn_by_row
-            && distance < 2.0
-            && (row.iter().any(|earlier| line.first_drawn() < earlier.last_drawn())
-                || (line.entries.len() == 1 && follows_in_cell(&line.entries[0])));
-        let repeats_label = self.has_label(line)
-            && self.has_label(above)
-            && line.entries.len() >= above.entries.len()
-            && line.entries.len() == self.columns.len()
-            && !self.continues_text(above, line);
-        if (distance < OVERLAPPING_LINES || (is_interleaved && !repeats_label)) && !repeats_column {
+        let is_filled = |column: usize| row.iter().any(|earlier| earlier.at(column).is_some());
+        let repeats_amount = self.amounts(line).any(|entry| is_filled(entry.span.first));
+        let is_interleaved = self.is_interleaved(row, line);
+        if !repeats_amount
+            && (distance < OVERLAPPING_LINES || (is_interleaved && !self.is_full_row(above, line)))
+        {
             return true;
         }
-        if row_has_amount && self.has_amount(line) {
-            // A long identifier may wrap, or a date may be followed by a time.
-            let is_identifier = |entry: &Entry| !entry.fragment.text.contains(['.', ',']);
-            let is_partial = self.amounts(line).count()
-                < row.iter().map(|line| self.amounts(line).count()).sum();
-            let wraps = self.is_tight(above, line) || is_interleaved;
-            return wraps
-                && is_partial
-                && !self.has_label(line)
-                && self.amounts(line).all(is_identifier);
-        }
-        let label = line.at(self.label_column);
-        // A label to the left of the one above it starts a section.
-        let starts_section = row_has_amount
-            && label.zip(above.at(self.label_column)).is_some_and(|(label, before)| {
-                label.left < before.left - 0.5 * label.size
-                    && label.text.starts_with(char::is_uppercase)
-            });
-        if self.has_padding {
-            return self.is_tight(above, line) && !starts_section;
-        }
-        if distance > (self.row_distance + MIN_ROW_PADDING).max(1.45) {
+        // A line that overlaps the next one is the top of a cell in that line's row.
+        if distance >= OVERLAPPING_LINES
+            && next.is_some_and(|next| line.distance(next) < OVERLAPPING_LINES)
+            && row.iter().any(|earlier| self.has_amount(earlier))
+        {
             return false;
         }
-        let Some(label) = label else {
-            return !(self.is_bottom_aligned && row_has_amount);
-        };
+        let row_amounts: usize = row.iter().map(|earlier| self.amounts(earlier).count()).sum();
+        if row_amounts > 0 && self.has_amount(line) {
+            return (is_interleaved || self.is_tight(above, line))
+                && self.wraps_identifier(line, row_amounts);
+        }
+        if self.has_padding {
+            let starts_section =
+                row_amounts > 0 && self.indentation(line, above).is_some_and(|ems| ems < -0.5);
+            return self.is_tight(above, line) && !starts_section;
+        }
+        if distance > (self.row_distance + MIN_ROW_PADDING).max(USUAL_LINE_DISTANCE) {
+            return false;
+        }
+        if !self.has_label(line) {
+            return !(self.is_bottom_aligned && row_amounts > 0);
+        }
         // A label that is indented further than both of its neighbors is the rest of a long one.
-        let is_outdented = |other: Option<&PlacedLine>| {
-            other.is_none_or(|other| {
-                other
-                    .at(self.label_column)
-                    .is_some_and(|other| other.left < label.left - 0.3 * label.size)
-            })
-        };
+        let is_indented =
+            |other: &PlacedLine| self.indentation(line, other).is_some_and(|ems| ems > 0.3);
         let is_hanging = line.entries.len() == 1
-            && row_has_amount
-            && is_outdented(Some(above))
-            && is_outdented(next);
+            && row_amounts > 0
+            && is_indented(above)
+            && next.is_none_or(is_indented);
         is_hanging || self.continues_text(above, line)
+    }
+
+    /// Returns whether the drawing order puts `line` in `row`. Most programs draw a table one cell at
+    /// a time, so the lines of a row are interleaved.
+    fn is_interleaved(&self, row: &[PlacedLine], line: &PlacedLine) -> bool {
+        let above = &row[row.len() - 1];
+        // The last cell of a row has nothing drawn after it.
+        let continues_last_cell = match &line.entries[..] {
+            [entry]
+                if !self.has_label(line) && !self.has_amount(line) && !self.is_bottom_aligned =>
+            {
+                above
+                    .at(entry.span.first)
+                    .is_some_and(|before| before.order + 1 == entry.fragment.order)
+            }
+            _ => false,
+        };
+        self.is_drawn_by_row
+            && above.distance(line) < MAX_LINE_DISTANCE
+            && (continues_last_cell
+                || row.iter().any(|earlier| line.first_drawn() < earlier.last_drawn()))
+    }
+
+    /// Returns whether `line` starts new text in every column.
+    fn is_full_row(&self, above: &PlacedLine, line: &PlacedLine) -> bool {
+        self.has_label(above)
+            && line.entries.len() == self.columns.len()
+            && !self.continues_text(above, line)
+    }
+
+    /// Returns whether the numbers of `line` may be the rest of an identifier, or a time after a
+    /// date, in a row that already has `row_amounts`.
+    fn wraps_identifier(&self, line: &PlacedLine, row_amounts: usize) -> bool {
+        !self.has_label(line)
+            && self.amounts(line).count() < row_amounts
+            && self.amounts(line).all(|entry| !entry.fragment.text.contains(['.', ',']))
+    }
+
+    /// Returns how many ems the label of `line` is to the right of the label of `other`.
+    fn indentation(&self, line: &PlacedLine, other: &PlacedLine) -> Option<f32> {
+        let [label, other] = [line.at(self.label_column)?, other.at(self.label_column)?];
+        // Centered and right-aligned labels start anywhere, so only a capital shows an outdent.
+        let ems = (label.left - other.left) / label.size;
+        (ems > 0.0 || label.text.starts_with(char::is_uppercase)).then_some(ems)
     }
 
     /// Returns whether the text of `line` reads as a continuation of the line `above`.

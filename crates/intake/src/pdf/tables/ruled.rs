@@ -1,7 +1,7 @@
 //! Finds the tables that have a grid of horizontal and vertical rules.
 
-use super::aligned::{is_form, names_numbers};
 use super::columns::Columns;
+use super::evidence::{is_form, names_numbers};
 use super::header::HeaderFinder;
 use super::values::{has_amount, is_currency_sign, is_value};
 use super::{Frame, MAX_COLUMNS, PageTable, grids};
@@ -78,50 +78,71 @@ fn read(fragments: &[Fragment], grid: &grids::Grid, height: Extent) -> Option<Pa
     let finder = HeaderFinder::new(&lines, frame);
     let header_lines = finder.count();
     let has_own_font = finder.has_own_font(header_lines);
-    if is_form(&lines, header_lines, &columns, has_own_font) {
-        return None;
-    }
     let is_regular = grid.is_regular(height);
-    // An irregular frame may hold a form and tables, which are better found from their alignment.
-    let has_values_in_header =
-        lines[..header_lines].iter().filter(|line| has_amount(line)).count() > 1;
-    let is_other_header = |pair: &[Line]| {
-        pair[0].len() > 2
-            && has_amount(&pair[1])
-            && !has_amount(&pair[0])
-            && names_numbers(&pair[0], &pair[1], &columns)
-    };
-    let mut before_data =
-        lines[header_lines..].windows(2).take_while(|pair| !is_regular || !has_amount(&pair[0]));
-    let has_title_row = lines[header_lines..].first().is_some_and(|line| line.len() == 1);
-    if (!is_regular && (has_values_in_header || header_lines > 6))
-        || ((!is_regular || has_title_row) && before_data.any(is_other_header))
+    if is_form(&lines, header_lines, &columns, has_own_font)
+        || is_frame_around_form(&lines, header_lines, &columns, is_regular)
     {
         return None;
     }
     let table = PageTable::new(lines, header_lines, frame);
-    let filled: usize = table.rows.iter().map(|row| row.cells.len()).sum();
-    let full_rows = table.rows.iter().filter(|row| row.cells.len() > 1).count();
-    // The bars of a chart and the boxes of a diagram make irregular grids that are mostly empty.
-    let is_table = if table.header.is_empty() {
-        is_regular
-            && columns.len() > 2
-            && full_rows > 1
-            && 2 * filled > table.rows.len() * columns.len()
-    } else {
-        let names = &table.header[table.header.len() - 1];
-        let named = names.iter().filter(|name| !name.is_empty()).count();
-        // The columns of row labels often have no heading.
-        let label_columns = names.iter().take(2).take_while(|name| name.is_empty()).count().max(1);
-        table.has_plausible_names()
-            && !(columns.len() == 2 && !has_own_font && table.header[0][1].chars().count() > 40)
-            && (named > 1 || full_rows > 2)
-            && (named + label_columns >= columns.len()
-                || (is_regular && 3 * named >= 2 * columns.len()))
-            && 3 * full_rows >= table.rows.len().max(1)
-            && (is_regular || full_rows > 2 || has_own_font && full_rows > 1)
+    is_convincing(&table, is_regular, has_own_font).then_some(table)
+}
+
+/// Returns whether `lines` are a form followed by a table, in one frame. The table is then better
+/// found from its alignment.
+fn is_frame_around_form(
+    lines: &[Line],
+    header_lines: usize,
+    columns: &Columns,
+    is_regular: bool,
+) -> bool {
+    const MAX_IRREGULAR_HEADER_LINES: usize = 6;
+    let (header, body) = lines.split_at(header_lines);
+    let is_other_header = |pair: &[Line]| {
+        pair[0].len() > 2
+            && !has_amount(&pair[0])
+            && has_amount(&pair[1])
+            && names_numbers(&pair[0], &pair[1], columns)
     };
-    is_table.then_some(table)
+    if is_regular {
+        let starts_with_title = body[0].len() == 1;
+        return starts_with_title
+            && body.windows(2).take_while(|pair| !has_amount(&pair[0])).any(is_other_header);
+    }
+    header_lines > MAX_IRREGULAR_HEADER_LINES
+        || header.iter().filter(|line| has_amount(line)).count() > 1
+        || body.windows(2).any(is_other_header)
+}
+
+/// Returns whether a ruled table has enough evidence that it is one. The bars of a chart and the
+/// boxes of a diagram make irregular grids that are mostly empty.
+fn is_convincing(table: &PageTable, is_regular: bool, has_own_font: bool) -> bool {
+    const MAX_PLAIN_NAME_CHARS: usize = 40;
+    let columns = table.column_count();
+    let full_rows = table.rows.iter().filter(|row| row.cells.len() > 1).count();
+    let Some(names) = table.header.last() else {
+        let filled: usize = table.rows.iter().map(|row| row.cells.len()).sum();
+        return is_regular
+            && columns > 2
+            && full_rows > 1
+            && 2 * filled > table.rows.len() * columns;
+    };
+    let named = names.iter().filter(|name| !name.is_empty()).count();
+    // The columns of row labels often have no heading.
+    let label_columns = names.iter().take(2).take_while(|name| name.is_empty()).count().max(1);
+    let is_named = named + label_columns >= columns || (is_regular && 3 * named >= 2 * columns);
+    let is_glossary =
+        columns == 2 && !has_own_font && names[1].chars().count() > MAX_PLAIN_NAME_CHARS;
+    let min_rows = match (named > 1, is_regular, has_own_font) {
+        (true, true, _) => 1,
+        (true, false, true) => 2,
+        _ => 3,
+    };
+    table.has_plausible_names()
+        && is_named
+        && !is_glossary
+        && full_rows >= min_rows
+        && 3 * full_rows >= table.rows.len()
 }
 
 fn is_bullet(text: &str) -> bool {
