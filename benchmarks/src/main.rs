@@ -40,7 +40,7 @@ enum Job {
     },
     /// Times one feature on each file.
     Feature { feature: String, files: Vec<String> },
-    /// Parses each file from memory. An image is also prepared for GPT-4o.
+    /// Parses each file from memory. A photo or a scan is also prepared for GPT-4o.
     Read { paths: Vec<String> },
     /// Scans each text as a document.
     Scan { texts: Vec<String> },
@@ -133,7 +133,7 @@ fn time_read(path: &str, options: &Options) -> BenchResult<Timing> {
     let file = Attachment::bytes(path, std::fs::read(path)?);
     let prompt = engine.parse("job.yaml", "inputs: {photo: files}\nsections: [{from: photo}]")?;
     Ok(time(|| {
-        if path.ends_with(".jpg") {
+        if path.ends_with(".jpg") || path.ends_with("scan.pdf") {
             let inputs = Inputs::new().files("photo", [file]);
             Ok(engine.compile(&prompt, &inputs, options)?.manifest.tokens.used)
         } else {

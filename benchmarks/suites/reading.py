@@ -18,12 +18,14 @@ from typing import Any
 import docx
 import openpyxl
 import pptx
+import pypdfium2
 from markitdown import MarkItDown
 from PIL import Image, ImageChops
 
-from data import jobs
+from data import documents, jobs
 from data.jobs import WORK_DIR
 from peers.by_feature import pdfium, pillow
+from peers.readers import odfpy, read_email, render_pages
 from report.tables import print_comparison, print_header, print_row
 from suites.harness.timing import RELEASE_DIR, ROUNDS, run_rust_job
 
@@ -114,6 +116,19 @@ def word_counts(text: str) -> Counter[str]:
     return Counter(re.findall(r"[A-Za-z0-9]+|[\u3040-\u9fff]", text))
 
 
+def body_text(path: Path) -> str:
+    """Returns pdfium's text without the first line of each page that repeats the page before's."""
+    bodies = []
+    previous = ""
+    for page in pypdfium2.PdfDocument(path):
+        text = page.get_textpage().get_text_range()
+        first_line, _, rest = text.partition("\n")
+        header = re.sub(r"[\d\s]", "", first_line)
+        bodies.append(rest if header == previous else text)
+        previous = header
+    return "\n".join(bodies)
+
+
 def printed_text(chunk: dict[str, Any]) -> str:
     """Returns the text of a chunk, and of the header above it if it starts a table."""
     header = [cell for row in chunk.get("header_rows", []) for cell in row]
@@ -143,12 +158,29 @@ def main() -> None:
     )
     compare_with_markitdown("HTML, a Chinese chapter", SHARE / "debian-reference/ch09.zh-cn.html")
     compare_with_markitdown("PPTX, 60 slides", make_pptx(jobs.prose_passages(), 60))
+    for count in [40, 2000]:
+        odt = documents.make_odt(jobs.prose_passages(), count)
+        compare(f"ODT, {count:,} paragraphs", odt, "odfpy", odfpy)
+    for count in [1, 40]:
+        book = documents.make_epub(jobs.prose_passages(), count)
+        compare_with_markitdown(f"EPUB, {count * 50:,} paragraphs", book)
+    for count in [20, 1000]:
+        notebook = documents.make_notebook(jobs.prose_passages(), count)
+        compare_with_markitdown(f"Notebook, {count:,} cells", notebook)
+    for count in [20, 20_000]:
+        mail = documents.make_email(jobs.prose_passages(), count)
+        peer = partial(read_email, converter)
+        compare(f"E-mail, {count:,} attached rows", mail, "`email` and markitdown", peer)
+    for count in [1, 10]:
+        scan = documents.make_scan(PDFS["English"], count)
+        compare(f"Scanned pages: {count}", scan, "pypdfium2 and Pillow", render_pages)
     compare("Photo, 12 megapixels", make_photo(12, 5), "Pillow", partial(pillow, is_tuned=False))
     compare("The same", make_photo(12, 5), "Pillow with `draft`", partial(pillow, is_tuned=True))
 
-    print_header("PDF", "Share of pdfium's words that cuecard has")
+    print_header("PDF", "Without running headers", "With them")
     for name, path in PDFS.items():
         output = subprocess.check_output([RELEASE_DIR / "cuecard", "inspect", "--json", path])
         cuecard_words = word_counts("\n".join(map(printed_text, json.loads(output)["chunks"])))
-        pdfium_words = word_counts(pdfium(path.read_bytes()))
-        print_row(name, f"{(cuecard_words & pdfium_words).total() / pdfium_words.total():.1%}")
+        expected = map(word_counts, [body_text(path), pdfium(path.read_bytes())])
+        shares = [(cuecard_words & words).total() / words.total() for words in expected]
+        print_row(name, *(f"{share:.1%}" for share in shares))

@@ -12,6 +12,17 @@ use crate::index::{IndexedSource, ReadOptions, Selections};
 use crate::ir::Attachment;
 use crate::memos::Memos;
 
+/// An image to prepare for sending.
+#[derive(Debug, Clone, Copy)]
+pub struct ImageRequest<'a> {
+    /// The file that has the image.
+    pub source: &'a Source,
+    /// The image.
+    pub image: &'a Image,
+    /// The width and height to send it at.
+    pub size: (u32, u32),
+}
+
 /// Provides files, images and embeddings. Each method must return the same result for the same
 /// arguments and files, and may use a cache.
 pub trait Environment {
@@ -27,14 +38,10 @@ pub trait Environment {
         options: ReadOptions<'_>,
     ) -> Vec<Result<Arc<IndexedSource>, Diagnostic>>;
 
-    /// Prepares the `image` of `source` for sending at `size`. It is called only for images that
-    /// are sent.
-    fn prepare_image(
-        &self,
-        source: &Source,
-        image: &Image,
-        size: (u32, u32),
-    ) -> Result<PreparedImage, Diagnostic>;
+    /// Prepares each of `images` for sending, and returns them in order. It is called only for images
+    /// that are sent.
+    fn prepare_images(&self, images: &[ImageRequest<'_>])
+    -> Result<Vec<PreparedImage>, Diagnostic>;
 
     /// Reserves `bytes` of memory for `what` until the call ends, or returns an error.
     fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic>;

@@ -39,7 +39,7 @@ mod yaml;
 
 pub use analysis::{Aspect, Effect, PromptSource, as_template, check, compare};
 pub use emit::{Request, adapt_to_model};
-pub use env::{Context, Environment, Inherited, Repair};
+pub use env::{Context, Environment, ImageRequest, Inherited, Repair};
 pub use guard::{check_blocked, warnings as guard_warnings};
 pub use index::{IndexedSource, ReadOptions, Selections};
 pub use inputs::Literal;

@@ -1,5 +1,6 @@
 //! Validates a chat history. Rejects one that forges a role or that a provider would not accept.
 
+use crate::env::ImageRequest;
 use std::borrow::Cow;
 
 use base64::Engine as _;
@@ -136,7 +137,10 @@ fn prepare(
             .counter
             .image_size(original.width, original.height, usize::MAX)
             .unwrap_or((original.width, original.height));
-        let prepared = context.environment.prepare_image(source, original, size)?;
+        let prepared = context
+            .environment
+            .prepare_images(&[ImageRequest { source, image: original, size }])?
+            .remove(0);
         image.url = data_url(&prepared);
         image.size = Some(size);
         if !prepared.changes.is_empty() {

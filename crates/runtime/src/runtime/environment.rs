@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cuecard_compiler::{Attachment, Environment, IndexedSource, Origin, ReadOptions};
-use cuecard_core::{Code, Diagnostic, Image, PreparedImage, Reservation, Source};
+use cuecard_compiler::{Attachment, Environment, ImageRequest, IndexedSource, Origin, ReadOptions};
+use cuecard_core::{Code, Diagnostic, PreparedImage, Reservation};
 use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -67,12 +67,22 @@ impl LocalEnvironment<'_> {
             }
             unparsed_bytes += file_size(file);
             if unparsed_bytes > PARALLEL_BYTES {
-                // Use a new pool, because a forked process would lack the threads of rayon's global one.
-                let cores = std::thread::available_parallelism().map_or(1, usize::from);
-                return ThreadPoolBuilder::new().num_threads(cores.min(files.len())).build().ok();
+                return new_pool(files.len());
             }
         }
         None
+    }
+
+    /// Resizes or renders an image, or returns the cached result.
+    fn prepare_image(&self, request: ImageRequest<'_>) -> Result<PreparedImage, Diagnostic> {
+        let key = image_key(&request);
+        if let Some(CacheValue::PreparedImage(picture)) = self.cache.get(&key) {
+            return Ok(picture);
+        }
+        let ImageRequest { source, image, size } = request;
+        let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
+        self.cache.put(key, CacheValue::PreparedImage(picture.clone()));
+        Ok(picture)
     }
 
     /// Parses and indexes a file, or returns the cached result.
@@ -138,6 +148,21 @@ impl LocalEnvironment<'_> {
         }
         Ok(parsed)
     }
+}
+
+/// Creates a thread pool if there are several `tasks`. A forked process would lack the threads of
+/// rayon's global pool.
+fn new_pool(tasks: usize) -> Option<ThreadPool> {
+    if tasks < 2 {
+        return None;
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    ThreadPoolBuilder::new().num_threads(cores.min(tasks)).build().ok()
+}
+
+fn image_key(request: &ImageRequest<'_>) -> CacheKey {
+    let locator = request.image.locator.to_string();
+    CacheKey::PreparedImage { version: request.source.version.clone(), locator, size: request.size }
 }
 
 /// Presents `bytes` to a parser as the content of `attachment`, under `name`.
@@ -209,23 +234,19 @@ impl Environment for LocalEnvironment<'_> {
         }
     }
 
-    fn prepare_image(
+    fn prepare_images(
         &self,
-        source: &Source,
-        image: &Image,
-        size: (u32, u32),
-    ) -> Result<PreparedImage, Diagnostic> {
-        let key = CacheKey::PreparedImage {
-            version: source.version.clone(),
-            locator: image.locator.to_string(),
-            size,
+        images: &[ImageRequest<'_>],
+    ) -> Result<Vec<PreparedImage>, Diagnostic> {
+        let prepare = |request: &ImageRequest<'_>| self.prepare_image(*request);
+        let uncached =
+            images.iter().filter(|request| self.cache.get(&image_key(request)).is_none());
+        // The results are collected first, so that the error does not depend on timing.
+        let prepared: Vec<_> = match new_pool(uncached.count()) {
+            Some(pool) => pool.install(|| images.par_iter().with_max_len(1).map(prepare).collect()),
+            None => images.iter().map(prepare).collect(),
         };
-        if let Some(CacheValue::PreparedImage(picture)) = self.cache.get(&key) {
-            return Ok(picture);
-        }
-        let picture = cuecard_intake::prepare(&source.name, image, size, &self.settings.limits)?;
-        self.cache.put(key, CacheValue::PreparedImage(picture.clone()));
-        Ok(picture)
+        prepared.into_iter().collect()
     }
 
     fn reserve(&self, bytes: usize, what: &str) -> Result<(), Diagnostic> {

@@ -18,7 +18,7 @@ use self::formatter::{ChunkContent, FormattedChunk, SourceFormatter};
 use super::packer::{MAX_MISSES, ManifestBuilder, SectionPacker, TokenLimit};
 use super::report::max_tokens_error;
 use crate::emit::Draft;
-use crate::env::Environment;
+use crate::env::{Environment, ImageRequest};
 use crate::guard::{BudgetContext, ScanResult};
 use crate::index::{ChunkId, Selection};
 use crate::ir::{Delimiting, Reason, Trust};
@@ -445,17 +445,21 @@ impl SectionPacker for FilePacker<'_> {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
-        let mut has_images = false;
+        let mut requests = Vec::new();
+        let mut slots = Vec::new();
         for Included { id, formatted, .. } in &mut self.included {
             let source = self.formatters[id.source()].filtered.source();
             if let (ChunkContent::Image { size, prepared, .. }, Item::Image(image)) =
                 (&mut formatted.content, source.item(id.chunk()))
             {
-                *prepared = Some(environment.prepare_image(source, image, *size)?);
-                has_images = true;
+                requests.push(ImageRequest { source, image, size: *size });
+                slots.push(prepared);
             }
         }
-        Ok(has_images)
+        for (slot, prepared) in slots.into_iter().zip(environment.prepare_images(&requests)?) {
+            *slot = Some(prepared);
+        }
+        Ok(!requests.is_empty())
     }
 
     fn tokens(&self) -> Option<usize> {
