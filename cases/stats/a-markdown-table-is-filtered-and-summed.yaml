@@ -26,3 +26,4 @@ expect: |
   [t.md#table:1/stats] Exact figures over all 2 rows, shown or not:
   opened: count 2, sum 6, least 2, greatest 4
   </data>
+  = Dropped 2 of f, t.md#*: Where
