@@ -87,7 +87,7 @@ pub(crate) fn parse(
         Parser::Epub => on_parser_thread(file, job, crate::epub::read),
         #[cfg(feature = "email")]
         Parser::Email => {
-            let options = crate::email::Options::new(file, grain);
+            let options = crate::email::Options::new(file, grain, parse);
             on_parser_thread(file, job, move |bytes, job| crate::email::read(bytes, &options, job))
         }
         #[cfg(feature = "office")]

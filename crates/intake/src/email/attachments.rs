@@ -7,7 +7,7 @@ use super::{Options, one_line, part_bytes};
 use crate::job::Job;
 use crate::nesting::{nest, put_under_heading};
 use crate::text::HeadingPath;
-use crate::{File, JsonSplit, dispatch, has_known_extension, media_type};
+use crate::{File, JsonSplit, has_known_extension, media_type};
 
 /// How many times an e-mail can be attached to another.
 const MAX_DEPTH: usize = 10;
@@ -90,7 +90,8 @@ fn parse(
         accepts_images: options.accepts_images,
     };
     let grain = options.record_keys.as_deref().map_or(JsonSplit::Size, JsonSplit::Records);
-    let (blocks, job) = dispatch::parse(&file, &media_type(&file, &job.limits)?, grain, job)?;
+    let (blocks, job) =
+        (options.parse_attachment)(&file, &media_type(&file, &job.limits)?, grain, job)?;
     if let [SourceBlock::Image(image)] = &blocks[..]
         && (!options.accepts_images || image.width.min(image.height) < MIN_PICTURE_SIDE)
     {

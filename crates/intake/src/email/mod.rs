@@ -18,6 +18,10 @@ use crate::{File, JsonSplit, TableLayout, outline};
 /// The most MIME parts in one e-mail. This also bounds how deeply the parser nests them.
 const MAX_PARTS: usize = 5000;
 
+/// Parses a file of a media type, and returns its blocks and its job.
+pub(crate) type ParseFile =
+    fn(&File<'_>, &str, JsonSplit<'_>, Job) -> Result<(Vec<SourceBlock>, Job), Diagnostic>;
+
 /// The caller's options, which also apply to the attachments.
 pub(crate) struct Options {
     /// The encoding of the parts that do not declare one.
@@ -25,11 +29,13 @@ pub(crate) struct Options {
     layout: TableLayout,
     accepts_images: bool,
     record_keys: Option<Vec<String>>,
+    parse_attachment: ParseFile,
 }
 
 impl Options {
-    pub(crate) fn new(file: &File<'_>, grain: JsonSplit<'_>) -> Self {
+    pub(crate) fn new(file: &File<'_>, grain: JsonSplit<'_>, parse_attachment: ParseFile) -> Self {
         Self {
+            parse_attachment,
             encoding: file.encoding.map(str::to_owned),
             layout: file.layout,
             accepts_images: file.accepts_images,
