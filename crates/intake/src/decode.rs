@@ -6,7 +6,7 @@ use cuecard_core::{Code, Diagnostic};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::File;
-use crate::media::claimed_type;
+use crate::media_types::{charset, claimed_type};
 
 /// Decodes `file` with the encoding of its byte order mark, or else the one that the caller gives,
 /// or else the one that an HTML or XML file declares, or else UTF-8.
@@ -58,13 +58,6 @@ fn xml_encoding(bytes: &[u8]) -> Option<String> {
     let rest = bytes.trim_ascii_start().strip_prefix(b"<?xml")?;
     let declaration = str::from_utf8(&rest[..memchr::memchr(b'>', rest)?]).ok()?;
     declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1).map(str::to_owned)
-}
-
-/// Returns the `charset` parameter of `media_type`.
-pub(crate) fn charset(media_type: &str) -> Option<&str> {
-    let mut parameters = media_type.split(';').filter_map(|parameter| parameter.split_once('='));
-    let (_, charset) = parameters.find(|(key, _)| key.trim().eq_ignore_ascii_case("charset"))?;
-    Some(charset.trim().trim_matches('"'))
 }
 
 fn by_label(label: &str) -> Result<&'static Encoding, Diagnostic> {

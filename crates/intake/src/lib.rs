@@ -53,6 +53,7 @@ mod job;
 mod json;
 mod markdown;
 mod media;
+mod media_types;
 mod nesting;
 mod notebook;
 #[cfg(any(feature = "office", feature = "html"))]
@@ -75,7 +76,8 @@ pub use self::decode::decode;
 #[cfg(feature = "images")]
 pub use self::image::prepare;
 use self::job::Job;
-pub use self::media::{has_known_extension, is_binary, may_embed_images, media_type};
+pub use self::media::media_type;
+pub use self::media_types::{has_known_extension, is_binary, may_embed_images};
 
 pub use self::route::{Route, RouteStatus, route};
 pub use self::row_blocks::RowBlocks;

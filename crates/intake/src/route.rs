@@ -4,7 +4,7 @@ use cuecard_core::{Code, Diagnostic, ModelInfo};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::media::{self, essence};
+use crate::media_types::{self, essence};
 
 /// The available parsers. Both reading and routing use this list, so they always agree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,16 +33,16 @@ impl Parser {
     pub(crate) fn of(media_type: &str) -> Option<Self> {
         Some(match media_type {
             "image/png" | "image/jpeg" | "image/gif" | "image/webp" => Self::Image,
-            media::PDF => Self::Pdf,
-            media::DOCX => Self::Docx,
-            media::ODT => Self::Odt,
-            media::EPUB => Self::Epub,
-            media::EMAIL => Self::Email,
-            media::NOTEBOOK => Self::Notebook,
-            media::PPTX => Self::Pptx,
-            media::XLSX => Self::Xlsx,
-            media::XLS => Self::Xls,
-            media::ODS => Self::Ods,
+            media_types::PDF => Self::Pdf,
+            media_types::DOCX => Self::Docx,
+            media_types::ODT => Self::Odt,
+            media_types::EPUB => Self::Epub,
+            media_types::EMAIL => Self::Email,
+            media_types::NOTEBOOK => Self::Notebook,
+            media_types::PPTX => Self::Pptx,
+            media_types::XLSX => Self::Xlsx,
+            media_types::XLS => Self::Xls,
+            media_types::ODS => Self::Ods,
             "text/markdown" | "text/x-markdown" => Self::Markdown,
             "text/csv" | "application/csv" => Self::Table(b','),
             "text/tab-separated-values" => Self::Table(b'\t'),

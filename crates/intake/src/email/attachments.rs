@@ -75,7 +75,7 @@ fn parse(
     let bytes = part_bytes(message, part).ok_or_else(|| job.damaged("it is not valid base64"))?;
     // Mail programs often declare a vague or a wrong type, so a known extension comes first.
     let declared = match part.content_type() {
-        _ if part.is_message() => Some(crate::media::EMAIL.to_owned()),
+        _ if part.is_message() => Some(crate::media_types::EMAIL.to_owned()),
         Some(kind) if !has_known_extension(name) => {
             Some(format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default()))
         }

@@ -6,8 +6,8 @@ use html5ever::tendril::TendrilSink as _;
 use html5ever::tree_builder::TreeBuilderOpts;
 use scraper::{Html, HtmlTreeSink};
 
-use crate::decode::charset;
 use crate::job::Job;
+use crate::media_types::charset;
 
 /// The deadline and nesting depth are checked after each slice of this size, because deep nesting
 /// takes the parser quadratic time.

@@ -4,8 +4,8 @@ use std::io::Cursor;
 
 use cuecard_core::Diagnostic;
 
-use super::{DOC, DOCX, EPUB, ODS, ODT, OLE, PPTX, XLS, XLSX, ZIP};
 use crate::job::Job;
+use crate::media_types::{DOC, DOCX, EPUB, ODS, ODT, OLE, PPTX, XLS, XLSX, ZIP};
 use crate::office::Package;
 
 /// Detects the media type of a zip archive from the entries in it.
