@@ -4,7 +4,7 @@
 
 use cuecard_core::is_unspaced;
 
-use super::content::Glyph;
+use super::content::{Glyph, MIDDLE_HEIGHT};
 use super::rules::Extent;
 use crate::inline::{TextStyle, is_unspaced_script, push_subscript, push_superscript};
 
@@ -88,7 +88,7 @@ impl Fragment {
 
     /// Returns the vertical position of the middle of a lower-case letter.
     pub(super) fn middle(&self) -> f32 {
-        self.y - 0.3 * self.size
+        self.y - MIDDLE_HEIGHT * self.size
     }
 
     pub(super) fn is_inside(&self, width: Extent, height: Extent) -> bool {

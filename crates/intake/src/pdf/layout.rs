@@ -1,13 +1,13 @@
 //! Arranges the content of one page into text and tables, in reading order.
 
-use super::running;
 use hayro_interpret::kurbo::Point;
 
 use super::columns;
-use super::content::PageContent;
+use super::content::{MIDDLE_HEIGHT, PageContent};
 use super::fragments::{self, Fragment};
 use super::lines::{self, Line};
 use super::rules::{Extent, Rules, upright_rotation};
+use super::running;
 use super::tables::{PageTable, Row, aligned, ruled};
 use super::text::TextLayout;
 
@@ -113,7 +113,7 @@ fn adopt_rotated_cells(
             let center = (f64::from(fragment.extent().center()), f64::from(fragment.middle()));
             let center = rotation * Point::from(center);
             let extent = Extent::new(center.x as f32, center.x as f32).widened(0.4 * fragment.size);
-            let y = center.y as f32 + 0.3 * fragment.size;
+            let y = center.y as f32 + MIDDLE_HEIGHT * fragment.size;
             Fragment {
                 text: fragment.text.clone(),
                 left: extent.start,

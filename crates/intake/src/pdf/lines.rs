@@ -1,5 +1,6 @@
 //! Groups fragments into lines by their baselines.
 
+use super::content::MIDDLE_HEIGHT;
 use super::fragments::{Fragment, GAP};
 use super::rules::{Extent, Rule, within};
 use crate::table::is_number_like;
@@ -39,7 +40,7 @@ impl Line {
 
     /// Returns the vertical position of the middle of a lower-case letter.
     pub(super) fn middle(&self) -> f32 {
-        self.y - 0.3 * self.size
+        self.y - MIDDLE_HEIGHT * self.size
     }
 
     /// Returns the vertical distance to `other`, in ems.
@@ -109,6 +110,11 @@ pub(super) fn group(mut fragments: Vec<Fragment>, vertical_rules: &[Rule]) -> Ve
         });
     }
     lines
+}
+
+/// Splits `fragment` at each gap that one of `vertical_rules` passes through.
+pub(super) fn split_at_rules(fragment: &Fragment, vertical_rules: &[Rule]) -> Vec<Fragment> {
+    fragment.split(|gap| is_ruled(gap.extent, fragment, vertical_rules))
 }
 
 /// Returns whether one of `vertical_rules` passes through `gap`, at the height of `fragment`.

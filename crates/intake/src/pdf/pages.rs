@@ -95,13 +95,13 @@ pub(super) fn read_all(pdf: &Pdf, job: &Job) -> Result<(Vec<Page>, Vec<Bookmark>
 impl Page {
     fn of(content: &PageContent) -> Self {
         let PageContent { glyphs, has_graphics, is_scan, has_clipped_text, comments, .. } = content;
-        // A font with no meaningful mapping may use the Private Use Area instead.
         let mut unknown = 0;
         let mut private = 0;
         let mut known = 0;
         for glyph in glyphs {
             match glyph.character {
                 char::REPLACEMENT_CHARACTER => unknown += 1,
+                // A font with no meaningful mapping may use the Private Use Area instead.
                 '\u{e000}'..='\u{f8ff}' => private += 1,
                 character => known += usize::from(character != ' '),
             }

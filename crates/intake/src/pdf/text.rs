@@ -135,7 +135,7 @@ fn with_tabs(line: &Line, columns: &Columns) -> String {
     let mut text = String::new();
     let mut reached = 0;
     for (index, fragment) in columns.split_at_gutters(line).iter().enumerate() {
-        let column = columns.span_of(fragment.extent()).first.max(reached + usize::from(index > 0));
+        let column = columns.column_of(fragment).max(reached + usize::from(index > 0));
         text.extend(std::iter::repeat_n('\t', column - reached));
         push_reordered(&mut text, &fragment.text);
         reached = column;

@@ -1,6 +1,14 @@
 //! PDF files: reading order, forms and scanned pages.
 
+use cuecard_core::Source;
+
 use crate::{chunks, fixture, read, warning_codes};
+
+/// Reads a PDF whose pages have the given content streams.
+pub(crate) fn read_pages(pages: &[String]) -> Source {
+    let pages: Vec<_> = pages.iter().map(|content| ("", content.as_bytes())).collect();
+    read("a.pdf", build_pdf(&pages)).unwrap()
+}
 
 /// Builds a PDF whose font is Helvetica. Each page is given as extra dictionary entries and its content stream.
 pub(crate) fn build_pdf(pages: &[(&str, &[u8])]) -> Vec<u8> {

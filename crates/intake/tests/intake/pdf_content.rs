@@ -4,15 +4,10 @@
 use cuecard_core::{Change, Limits, Source};
 use cuecard_intake::{File, JsonSplit};
 
-use crate::pdf::{build_pdf, draw_texts, page_text};
+use crate::pdf::{build_pdf, draw_texts, page_text, read_pages};
 use crate::{chunks, read, warning_codes};
 
 const SCAN: &[u8] = b"600 0 0 800 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G ID \x00\xff EI";
-
-fn read_pages(pages: &[String]) -> Source {
-    let pages: Vec<_> = pages.iter().map(|content| ("", content.as_bytes())).collect();
-    read("a.pdf", build_pdf(&pages)).unwrap()
-}
 
 #[test]
 fn a_line_through_text_strikes_it_but_an_underline_or_a_grid_line_does_not() {

@@ -2,8 +2,8 @@
 
 use cuecard_core::{RowKind, Source};
 
-use crate::pdf::{build_pdf, draw_texts};
-use crate::{listing, public_test_files, read, read_path, warning_codes};
+use crate::pdf::{draw_texts, read_pages};
+use crate::{listing, public_test_files, read_path, warning_codes};
 
 /// Draws `rows`, whose cells are separated by `|`. The columns start at `lefts`, and the rows are
 /// `pitch` points apart from `top`.
@@ -26,11 +26,6 @@ fn draw_grid(xs: &[usize], ys: &[usize]) -> String {
     let vertical = xs.iter().map(|&x| draw_line((x, ys[0]), (x, ys[ys.len() - 1])));
     let horizontal = ys.iter().map(|&y| draw_line((xs[0], y), (xs[xs.len() - 1], y)));
     vertical.chain(horizontal).collect()
-}
-
-fn read_pages(pages: &[String]) -> Source {
-    let pages: Vec<_> = pages.iter().map(|content| ("", content.as_bytes())).collect();
-    read("a.pdf", build_pdf(&pages)).unwrap()
 }
 
 /// Returns the header and the rows of every table, one per line.

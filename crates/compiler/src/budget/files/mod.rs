@@ -252,10 +252,7 @@ impl<'a> FilePacker<'a> {
         let min_side =
             if image.page.is_some() { MIN_SHARED_PAGE_SIDE } else { MIN_SHARED_IMAGE_SIDE };
         let counter = self.context.counter;
-        let one_pixel_tokens = self.context.counter.image(1, 1);
-        let label_tokens = formatter.delimiter_tokens()
-            + formatter.whole(id.chunk, Some((1, 1)), usize::MAX)?.tokens
-            - one_pixel_tokens;
+        let label_tokens = formatter.delimiter_tokens() + self.image_label_tokens(id)?;
         let max_tokens = max_tokens.saturating_sub(self.omitted_files_note_tokens.unwrap_or(0));
         let share = (max_tokens / self.images.min(self.plan.limit.unwrap_or(usize::MAX)).max(1))
             .saturating_sub(label_tokens);
@@ -263,13 +260,17 @@ impl<'a> FilePacker<'a> {
         counter.image_size(image.width, image.height, share.max(least))
     }
 
+    /// Returns the number of tokens in the text that accompanies the image `id`.
+    fn image_label_tokens(&self, id: ChunkId) -> Option<usize> {
+        let one_pixel = self.formatters[id.source()].whole(id.chunk, Some((1, 1)), usize::MAX)?;
+        Some(one_pixel.tokens - self.context.counter.image(1, 1))
+    }
+
     /// Returns a smaller size for the scanned page `id` that fits in `limit` tokens, if it is legible.
     fn page_size_within(&self, id: ChunkId, limit: usize) -> Option<(u32, u32)> {
         let page = self.image(id).filter(|image| image.page.is_some())?;
         let counter = self.context.counter;
-        let label_tokens =
-            self.formatters[id.source()].whole(id.chunk, Some((1, 1)), usize::MAX)?.tokens
-                - counter.image(1, 1);
+        let label_tokens = self.image_label_tokens(id)?;
         let size = counter.image_size(page.width, page.height, limit.checked_sub(label_tokens)?)?;
         (size.0.max(size.1) >= MIN_SHARED_PAGE_SIDE).then_some(size)
     }

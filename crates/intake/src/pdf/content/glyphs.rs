@@ -7,6 +7,9 @@ use crate::pdf::words::push_reordered;
 /// The number of previous glyphs to search for a duplicate, which is about one long paragraph.
 const DUPLICATE_LOOKBACK: usize = 1500;
 
+/// How far the middle of a lower-case letter is above its baseline, in ems.
+pub(in crate::pdf) const MIDDLE_HEIGHT: f32 = 0.3;
+
 /// A positioned character. Coordinates are in points, rotated so that `x` runs along the line and
 /// `y` runs from one line to the next.
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,7 @@ use cuecard_core::Diagnostic;
 use hayro_interpret::kurbo::{Affine, Point, Rect};
 use unicode_normalization::char::compose;
 
-use super::glyphs::Glyph;
+use super::glyphs::{Glyph, MIDDLE_HEIGHT};
 use crate::job::Job;
 use crate::pdf::rules::Rule;
 
@@ -66,7 +66,8 @@ pub(super) fn strike_areas(
         job.check_time()?;
         for glyph in glyphs.iter_mut() {
             let rotation = Affine::rotate(f64::from(glyph.direction).to_radians());
-            let middle = (f64::from(glyph.center()), f64::from(glyph.y - 0.3 * glyph.size));
+            let middle =
+                (f64::from(glyph.center()), f64::from(glyph.y - MIDDLE_HEIGHT * glyph.size));
             glyph.is_struck |= area.contains(rotation * Point::from(middle));
         }
     }

@@ -21,7 +21,7 @@ use hayro_syntax::page::Page;
 use self::annotations::Annotations;
 use self::device::Collector;
 pub(super) use self::fields::decoded;
-pub(super) use self::glyphs::Glyph;
+pub(super) use self::glyphs::{Glyph, MIDDLE_HEIGHT};
 use super::rules::Rules;
 use crate::job::Job;
 

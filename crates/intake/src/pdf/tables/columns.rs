@@ -107,15 +107,20 @@ impl Columns {
         Span::single(if is_next_nearer { next } else { next - 1 })
     }
 
+    /// Returns the column that `fragment` starts in.
+    pub(in crate::pdf) fn column_of(&self, fragment: &Fragment) -> usize {
+        self.span_of(fragment.extent()).first
+    }
+
     /// Returns whether `line` starts in the first column.
     pub(super) fn has_label(&self, line: &Line) -> bool {
-        self.span_of(line.fragments[0].extent()).first == 0
+        self.column_of(&line.fragments[0]) == 0
     }
 
     /// Returns the fragments of `lines` that start to the left of `column`, and the others.
     pub(super) fn sides<'l>(&self, lines: &'l [Line], column: usize) -> [Vec<&'l Fragment>; 2] {
         let fragments = lines.iter().flat_map(|line| &line.fragments);
-        fragments.partition(|fragment| self.span_of(fragment.extent()).first < column).into()
+        fragments.partition(|fragment| self.column_of(fragment) < column).into()
     }
 
     /// Returns the columns whose centers are within `extent`, if there are any.

@@ -8,7 +8,7 @@ use crate::pdf::lines::{Line, is_marker};
 
 /// Returns whether `line` has words above all the amounts in `row`.
 pub(super) fn names_numbers(line: &Line, row: &Line, columns: &Columns) -> bool {
-    let column = |cell: &Fragment| columns.span_of(cell.extent()).first;
+    let column = |cell: &Fragment| columns.column_of(cell);
     let is_named = |amount: &Fragment| {
         line.fragments.iter().any(|name| column(name) == column(amount) && is_words(&name.text))
     };
@@ -73,7 +73,7 @@ pub(super) fn is_form(
         let cells = body
             .iter()
             .flat_map(|line| &line.fragments)
-            .filter(|cell| columns.span_of(cell.extent()).first == column);
+            .filter(|cell| columns.column_of(cell) == column);
         let values: Vec<&str> =
             cells.map(|cell| &*cell.text).filter(|text| is_value(text)).collect();
         let plain = values.iter().filter(|text| is_plain_number(text)).count();

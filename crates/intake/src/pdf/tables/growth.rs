@@ -125,7 +125,7 @@ pub(super) fn split_at_headers(
     let usage = columns.usage(&lines[range.clone()]);
     let names_numbers = |line: &Line| {
         let is_above_numbers = line.fragments[1..].iter().any(|cell| {
-            let column = usage[columns.span_of(cell.extent()).first];
+            let column = usage[columns.column_of(cell)];
             column.values > column.words && is_words(&cell.text)
         });
         2 * line.len() > columns.len() && !has_amount(line) && is_above_numbers

@@ -1,8 +1,8 @@
 //! Decides how many of a table's first lines are its header.
 
-use super::Frame;
 use super::columns::Usage;
 use super::values::{has_amount, is_amount, is_plain_number, is_value, is_words};
+use super::{FULL_RULE_COVERAGE, Frame};
 use crate::pdf::fragments::Fragment;
 use crate::pdf::lines::Line;
 
@@ -54,7 +54,7 @@ impl<'a> HeaderFinder<'a> {
         // A rule under the headings may leave out the column of row labels.
         let data_columns = columns[1].union(columns[columns.len() - 1]);
         self.frame.is_separated(above, below)
-            || (self.frame.rule_coverage(above, below, data_columns) > 0.85
+            || (self.frame.rule_coverage(above, below, data_columns) > FULL_RULE_COVERAGE
                 && has_amount(below)
                 && self.has_label(below))
     }
@@ -96,7 +96,7 @@ impl<'a> HeaderFinder<'a> {
     fn starts_with_header(&self, count: usize) -> bool {
         let lines = &self.lines[..count];
         let cells = || lines.iter().flat_map(|line| &line.fragments);
-        let column_of = |cell: &Fragment| self.frame.columns.span_of(cell.extent()).first;
+        let column_of = |cell: &Fragment| self.frame.columns.column_of(cell);
         let above_numbers = || cells().filter(|cell| self.usage[column_of(cell)].is_numeric());
         // A year or a date is a heading above amounts, but it is data above other dates.
         let is_data = |cell: &&Fragment| {
@@ -214,7 +214,7 @@ impl<'a> HeaderFinder<'a> {
         let has_header_font =
             line.fragments[0].font == above.fragments[0].font && self.has_own_font(index + 1);
         let is_above_numbers = line.fragments.iter().any(|cell| {
-            let column = self.frame.columns.span_of(cell.extent()).first;
+            let column = self.frame.columns.column_of(cell);
             column > 0
                 && self.usage[column].is_numeric()
                 && !is_amount(&cell.text)

@@ -71,7 +71,7 @@ fn place(lines: &[Line], frame: Frame<'_>) -> Vec<Vec<(Fragment, Span)>> {
     for index in (0..lines.len()).rev() {
         let fragments = split_headings(&lines[index], index + 1 == lines.len(), frame);
         let below: Vec<&(Fragment, Span)> = placed.iter().rev().flatten().collect();
-        let has_label = frame.columns.span_of(fragments[0].extent()).first == 0;
+        let has_label = frame.columns.column_of(&fragments[0]) == 0;
         let groups = repeating_groups(
             &fragments[usize::from(has_label)..],
             placed.last().map_or(&[], |line| line),
@@ -208,7 +208,7 @@ fn centered_span(fragments: &[Fragment], position: usize, frame: Frame<'_>) -> S
     let start = position
         .checked_sub(1)
         .map(|before| &fragments[before])
-        .filter(|before| columns.span_of(before.extent()).first > 0);
+        .filter(|before| columns.column_of(before) > 0);
     let reach = Extent::new(
         start.map_or(f32::MIN, halfway),
         fragments.get(position + 1).map_or(f32::MAX, halfway),

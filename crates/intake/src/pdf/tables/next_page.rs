@@ -5,7 +5,7 @@ use super::bounds::is_wrapped_text;
 use super::growth::{Fit, MAX_ROW_DISTANCE, MAX_SINGLE_LINES, fit};
 use super::values::{has_amount, has_form_label, is_amount, is_words};
 use super::{Frame, PageTable, leaders};
-use crate::pdf::lines::{Line, is_ruled};
+use crate::pdf::lines::{Line, split_at_rules};
 use crate::pdf::rules::Rules;
 
 impl PageTable {
@@ -57,9 +57,8 @@ fn fitting_lines(lines: &[Line], earlier: &[Line], frame: Frame<'_>) -> Vec<Line
     for mut line in cleaned {
         if frame.is_ruled {
             let vertical = &frame.rules.vertical;
-            let parts = line.fragments.iter().flat_map(|fragment| {
-                fragment.split(|gap| is_ruled(gap.extent, fragment, vertical))
-            });
+            let parts =
+                line.fragments.iter().flat_map(|fragment| split_at_rules(fragment, vertical));
             line.fragments = parts.collect();
         }
         let fit = fit(frame.columns, &line);
@@ -94,9 +93,7 @@ fn fitting_lines(lines: &[Line], earlier: &[Line], frame: Frame<'_>) -> Vec<Line
     let first_row = fitting.iter().find(|line| line.len() > 1);
     let is_header = first_row.is_some_and(|line| {
         let in_numeric = || {
-            line.fragments
-                .iter()
-                .filter(|cell| before[frame.columns.span_of(cell.extent()).first].is_numeric())
+            line.fragments.iter().filter(|cell| before[frame.columns.column_of(cell)].is_numeric())
         };
         in_numeric().any(|cell| is_words(&cell.text))
             && !in_numeric().any(|cell| is_amount(&cell.text))

@@ -6,6 +6,7 @@
 use super::columns::{Columns, Span};
 use super::values::{is_value, is_words};
 use crate::inline::is_unspaced_script;
+use crate::pdf::content::MIDDLE_HEIGHT;
 use crate::pdf::fragments::Fragment;
 
 /// Lines closer than this many ems overlap, as when a cell is centered beside one that wraps.
@@ -38,7 +39,7 @@ pub(super) struct PlacedLine {
 
 impl PlacedLine {
     pub(super) fn middle(&self) -> f32 {
-        self.y - 0.3 * self.size
+        self.y - MIDDLE_HEIGHT * self.size
     }
 
     /// Returns the fragment that starts in `column`.

@@ -58,8 +58,7 @@ pub(in crate::pdf) fn table_areas(fragments: &[Fragment], rules: &Rules) -> Vec<
 fn read(fragments: &[Fragment], grid: &grids::Grid, height: Extent) -> Option<PageTable> {
     let vertical = &grid.rules.vertical;
     let inside = fragments.iter().filter(|fragment| fragment.is_inside(grid.width, height));
-    let cells =
-        inside.flat_map(|fragment| fragment.split(|gap| is_ruled(gap.extent, fragment, vertical)));
+    let cells = inside.flat_map(|fragment| lines::split_at_rules(fragment, vertical));
     let mut lines = lines::group(cells.collect(), vertical);
     if lines.len() < 2 {
         return None;
