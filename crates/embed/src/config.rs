@@ -1,132 +1,210 @@
-//! Reads the configuration files of a model, and rejects a model that would give wrong vectors.
+//! Reads a model's `config.json`, and rejects an encoder that this crate would compute wrongly.
 
+use std::fmt::Display;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::Deserialize as _;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::Error;
 
-pub(crate) const MODULES_FILE: &str = "modules.json";
-pub(crate) const POOLING_FILE: &str = "1_Pooling/config.json";
-pub(crate) const ENCODER_FILE: &str = "config.json";
-pub(crate) const TEXT_FILE: &str = "sentence_bert_config.json";
+pub(crate) const CONFIG_FILE: &str = "config.json";
 
-/// The most tokens that are read of a text. Attention takes time and memory in proportion to the square of this.
-const MAX_TOKENS: usize = 2048;
-
-pub(crate) struct Config {
-    pub(crate) encoder: EncoderConfig,
-    pub(crate) pooling: Pooling,
-    pub(crate) max_tokens: usize,
-    pub(crate) lowercases: bool,
+pub(crate) fn read_json<T: DeserializeOwned>(dir: &Path, name: &str) -> Result<T, Error> {
+    let text =
+        std::fs::read_to_string(dir.join(name)).map_err(|error| format!("{name}: {error}"))?;
+    Ok(serde_json::from_str(&text).map_err(|error| format!("{name}: {error}"))?)
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+/// Returns the error for a `problem` with `config.json`.
+pub(crate) fn invalid(problem: impl Display) -> Error {
+    format!("{CONFIG_FILE}: {problem}").into()
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Architecture {
     Bert,
-    #[serde(alias = "xlm-roberta")]
-    Roberta,
+    /// DeBERTa-v3, which transformers runs with the code of DeBERTa-v2.
+    Deberta,
+    Distilbert,
     Mpnet,
+    Roberta,
+    XlmRoberta,
 }
 
-#[derive(Clone, Deserialize)]
+impl Architecture {
+    fn model_type(self) -> &'static str {
+        match self {
+            Self::Bert => "bert",
+            Self::Deberta => "deberta-v2",
+            Self::Distilbert => "distilbert",
+            Self::Mpnet => "mpnet",
+            Self::Roberta => "roberta",
+            Self::XlmRoberta => "xlm-roberta",
+        }
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct EncoderConfig {
-    pub(crate) model_type: Architecture,
+    pub(crate) architecture: Architecture,
     pub(crate) hidden_size: usize,
     pub(crate) intermediate_size: usize,
     pub(crate) num_attention_heads: usize,
     pub(crate) num_hidden_layers: usize,
     pub(crate) layer_norm_eps: f32,
     max_position_embeddings: usize,
-    hidden_act: String,
-    position_embedding_type: Option<String>,
+    /// How DeBERTa groups the distances between tokens. Other models have none.
+    pub(crate) buckets: Option<Buckets>,
+    /// A token that has a fixed position and is skipped in numbering the others, as RoBERTa's padding token is.
+    pub(crate) padding_id: Option<u32>,
+}
+
+/// The ranges into which DeBERTa divides the distance between two tokens.
+#[derive(Clone, Copy)]
+pub(crate) struct Buckets {
+    /// The number of buckets in each direction.
+    pub(crate) count: usize,
+    /// The distance at which the buckets run out.
+    pub(crate) max_distance: usize,
 }
 
 impl EncoderConfig {
     /// Returns the position of a text's first token.
     pub(crate) fn first_position(&self) -> usize {
-        if self.model_type == Architecture::Bert { 0 } else { 2 }
+        match self.architecture {
+            Architecture::Bert | Architecture::Deberta | Architecture::Distilbert => 0,
+            Architecture::Mpnet | Architecture::Roberta | Architecture::XlmRoberta => 2,
+        }
+    }
+
+    /// Returns the number of tokens that the model has positions for.
+    pub(crate) fn max_tokens(&self) -> usize {
+        self.max_position_embeddings.saturating_sub(self.first_position())
     }
 }
 
-/// How the vectors of a text's tokens become one.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pooling {
-    Mean,
-    FirstToken,
-}
+/// The options in a `config.json`. Their names and defaults depend on the architecture, so they are read one by one.
+pub(crate) struct ConfigFile(Map<String, Value>);
 
-#[derive(Deserialize)]
-struct Module {
-    #[serde(rename = "type")]
-    class: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TextConfig {
-    max_seq_length: Option<usize>,
-    do_lower_case: bool,
-}
-
-fn read_json<T: DeserializeOwned>(dir: &Path, name: &str) -> Result<T, Error> {
-    let text =
-        std::fs::read_to_string(dir.join(name)).map_err(|error| format!("{name}: {error}"))?;
-    Ok(serde_json::from_str(&text).map_err(|error| format!("{name}: {error}"))?)
-}
-
-fn read_pooling(dir: &Path) -> Result<Pooling, Error> {
-    let config: Map<String, Value> = read_json(dir, POOLING_FILE)?;
-    let flags = config
-        .iter()
-        .filter(|(_, is_set)| **is_set == true)
-        .filter_map(|(key, _)| key.strip_prefix("pooling_mode_"));
-    let modes: Vec<&str> =
-        flags.chain(config.get("pooling_mode").and_then(Value::as_str)).collect();
-    match modes[..] {
-        ["mean" | "mean_tokens"] => Ok(Pooling::Mean),
-        ["cls" | "cls_token"] => Ok(Pooling::FirstToken),
-        _ => Err(format!("{POOLING_FILE}: only mean and CLS pooling are supported").into()),
-    }
-}
-
-impl Config {
+impl ConfigFile {
     pub(crate) fn read(dir: &Path) -> Result<Self, Error> {
-        for Module { class } in read_json::<Vec<Module>>(dir, MODULES_FILE)? {
-            if !["Transformer", "Pooling", "Normalize"].iter().any(|known| class.ends_with(known)) {
-                return Err(format!("{MODULES_FILE}: the module `{class}` is not supported").into());
-            }
+        read_json(dir, CONFIG_FILE).map(Self)
+    }
+
+    /// Returns the option `key`, unless it is absent or null.
+    pub(crate) fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+        Option::<T>::deserialize(self.0.get(key).unwrap_or(&Value::Null))
+            .map_err(|error| invalid(format!("`{key}`: {error}")))
+    }
+
+    fn required<T: DeserializeOwned>(&self, key: &str) -> Result<T, Error> {
+        self.optional(key)?.ok_or_else(|| invalid(format!("`{key}` is missing")))
+    }
+
+    /// Fails if the option `key` is set to anything but the `supported` value, which is also its default.
+    pub(crate) fn allow(&self, key: &str, supported: impl Into<Value>) -> Result<(), Error> {
+        if self.optional::<Value>(key)?.is_some() {
+            self.require(key, &[supported.into()])?;
         }
-        let encoder: EncoderConfig = read_json(dir, ENCODER_FILE)?;
-        if encoder.hidden_act != "gelu"
-            || encoder.position_embedding_type.as_ref().is_some_and(|kind| kind != "absolute")
-        {
-            return Err(
-                format!("{ENCODER_FILE}: only GELU and absolute positions are supported").into()
-            );
+        Ok(())
+    }
+
+    /// Fails unless the option `key` is set to one of the `supported` values.
+    fn require(&self, key: &str, supported: &[Value]) -> Result<(), Error> {
+        let value = self.required(key)?;
+        if supported.contains(&value) {
+            return Ok(());
         }
-        let positions = encoder.max_position_embeddings.saturating_sub(encoder.first_position());
-        if encoder.hidden_size == 0
-            || !encoder.hidden_size.is_multiple_of(encoder.num_attention_heads)
-            || positions < 3
-        {
-            return Err(format!("{ENCODER_FILE}: its sizes are inconsistent").into());
-        }
-        let text: TextConfig = if dir.join(TEXT_FILE).exists() {
-            read_json(dir, TEXT_FILE)?
+        Err(invalid(format!("`{key}` is {value}, but only {} is supported", supported[0])))
+    }
+
+    /// Returns the configuration of the encoder, which must have one of the `supported` architectures.
+    pub(crate) fn encoder(&self, supported: &[Architecture]) -> Result<EncoderConfig, Error> {
+        let architecture = self.architecture(supported)?;
+        let is_distilbert = architecture == Architecture::Distilbert;
+        let [width, intermediate, heads, layers, activation] = if is_distilbert {
+            ["dim", "hidden_dim", "n_heads", "n_layers", "activation"]
         } else {
-            TextConfig::default()
+            [
+                "hidden_size",
+                "intermediate_size",
+                "num_attention_heads",
+                "num_hidden_layers",
+                "hidden_act",
+            ]
         };
-        let max_tokens =
-            text.max_seq_length.unwrap_or(positions).clamp(3, positions.min(MAX_TOKENS));
-        Ok(Self {
-            pooling: read_pooling(dir)?,
-            max_tokens,
-            lowercases: text.do_lower_case,
-            encoder,
+        self.require(activation, &[json!("gelu")])?;
+        self.allow("position_embedding_type", "absolute")?;
+        let mut config = EncoderConfig {
+            architecture,
+            hidden_size: self.required(width)?,
+            intermediate_size: self.required(intermediate)?,
+            num_attention_heads: self.required(heads)?,
+            num_hidden_layers: self.required(layers)?,
+            // DistilBERT has no option for this, and transformers uses this constant.
+            layer_norm_eps: if is_distilbert { 1e-12 } else { self.required("layer_norm_eps")? },
+            max_position_embeddings: self.required("max_position_embeddings")?,
+            buckets: None,
+            padding_id: None,
+        };
+        if config.hidden_size == 0
+            || config.intermediate_size == 0
+            || config.num_hidden_layers == 0
+            || !config.hidden_size.is_multiple_of(config.num_attention_heads)
+            || config.max_tokens() < 3
+        {
+            return Err(invalid("its sizes are inconsistent"));
+        }
+        if architecture == Architecture::Deberta {
+            self.check_deberta(&config)?;
+            config.buckets = Some(self.buckets(&config)?);
+        }
+        Ok(config)
+    }
+
+    fn architecture(&self, supported: &[Architecture]) -> Result<Architecture, Error> {
+        let model_type: String = self.required("model_type")?;
+        supported.iter().copied().find(|known| known.model_type() == model_type).ok_or_else(|| {
+            let names: Vec<_> = supported.iter().map(|known| known.model_type()).collect();
+            invalid(format!(
+                "the model type `{model_type}` is not supported; the supported types are {}",
+                names.join(", ")
+            ))
         })
+    }
+
+    /// Accepts only the options that every size of DeBERTa-v3 and mDeBERTa-v3 has.
+    fn check_deberta(&self, config: &EncoderConfig) -> Result<(), Error> {
+        self.require("relative_attention", &[json!(true)])?;
+        self.require("share_att_key", &[json!(true)])?;
+        self.require("position_biased_input", &[json!(false)])?;
+        self.require("norm_rel_ebd", &[json!("layer_norm")])?;
+        self.require(
+            "pos_att_type",
+            &[json!(["p2c", "c2p"]), json!(["c2p", "p2c"]), json!("p2c|c2p"), json!("c2p|p2c")],
+        )?;
+        self.allow("type_vocab_size", 0)?;
+        self.allow("conv_kernel_size", 0)?;
+        self.allow("embedding_size", config.hidden_size)?;
+        self.allow("attention_head_size", config.hidden_size / config.num_attention_heads)
+    }
+
+    fn buckets(&self, config: &EncoderConfig) -> Result<Buckets, Error> {
+        // transformers writes -1 for an option that is not set.
+        let positive = |key| -> Result<Option<usize>, Error> {
+            let number = self.optional::<i32>(key)?.filter(|number| *number > 0);
+            Ok(number.map(|number| number as usize))
+        };
+        let count = positive("position_buckets")?.unwrap_or(0);
+        let max_distance =
+            positive("max_relative_positions")?.unwrap_or(config.max_position_embeddings);
+        if count < 2 || max_distance <= count / 2 + 1 {
+            return Err(invalid(
+                "`position_buckets` must be at least 2, and less than twice the largest distance",
+            ));
+        }
+        Ok(Buckets { count, max_distance })
     }
 }

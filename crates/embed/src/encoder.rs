@@ -1,28 +1,24 @@
 //! A BERT-style transformer encoder. The texts of a batch are concatenated, so no time is spent on padding.
 
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
-use rten_simd::{SimdOp as _, SimdUnaryOp as _};
-use rten_tensor::Matrix;
-use rten_vecmath::{Gelu, Softmax};
+use rten_simd::SimdUnaryOp as _;
+use rten_vecmath::Gelu;
 use safetensors::tensor::TensorInfo;
 
 use crate::Error;
+use crate::attention::Projection;
 use crate::config::{Architecture, EncoderConfig};
 use crate::layers::{LayerNorm, Linear, add};
+use crate::positions::RelativePositions;
 use crate::weights::Weights;
-
-/// The number of ranges into which MPNet divides the distance between two tokens.
-const DISTANCE_BUCKETS: usize = 32;
 
 pub(crate) struct Encoder {
     config: EncoderConfig,
     weights: Weights,
     words: TensorInfo,
-    positions: TensorInfo,
-    /// The embedding of the first token type, which every token has. It is empty for MPNet.
+    /// The embeddings of absolute positions, which DeBERTa does not have.
+    positions: Option<TensorInfo>,
+    /// The embedding of the first token type, which every token has. It is empty for a model without token types.
     token_type: Vec<f32>,
-    /// MPNet's attention bias for each distance bucket and head. It is empty for other models.
-    distance_bias: Vec<f32>,
     norm: LayerNorm,
     layers: Vec<Layer>,
 }
@@ -30,6 +26,7 @@ pub(crate) struct Encoder {
 struct Layer {
     /// The queries, keys and values.
     projection: Linear,
+    positions: RelativePositions,
     attention_output: Linear,
     attention_norm: LayerNorm,
     intermediate: Linear,
@@ -37,72 +34,73 @@ struct Layer {
     output_norm: LayerNorm,
 }
 
-impl Layer {
-    fn load(weights: &Weights, config: &EncoderConfig, index: usize) -> Result<Self, Error> {
-        let width = config.hidden_size;
-        let name = |part: &str| format!("encoder.layer.{index}.{part}");
-        let norm = |name: String| LayerNorm::load(weights, &name, width, config.layer_norm_eps);
-        let attention = match config.model_type {
-            Architecture::Mpnet => ["attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"],
-            _ => ["self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"],
-        };
-        let [query, key, value, output, attention_norm] =
-            attention.map(|part| name(&format!("attention.{part}")));
-        Ok(Self {
-            projection: Linear::load(weights, &[query, key, value], width, width)?,
-            attention_output: Linear::load(weights, &[output], width, width)?,
-            attention_norm: norm(attention_norm)?,
-            intermediate: Linear::load(
-                weights,
-                &[name("intermediate.dense")],
-                width,
-                config.intermediate_size,
-            )?,
-            output: Linear::load(
-                weights,
-                &[name("output.dense")],
-                config.intermediate_size,
-                width,
-            )?,
-            output_norm: norm(name("output.LayerNorm"))?,
-        })
+/// Returns the names that the parts of the layer at `index` have in the weights, in the order in which they are applied.
+fn layer_names(architecture: Architecture, index: usize) -> [String; 8] {
+    let [query, key, value, output] = match architecture {
+        Architecture::Deberta => {
+            ["self.query_proj", "self.key_proj", "self.value_proj", "output.dense"]
+        }
+        Architecture::Distilbert => ["q_lin", "k_lin", "v_lin", "out_lin"],
+        Architecture::Mpnet => ["attn.q", "attn.k", "attn.v", "attn.o"],
+        _ => ["self.query", "self.key", "self.value", "output.dense"],
     }
+    .map(|part| format!("attention.{part}"));
+    let attention_norm = match architecture {
+        Architecture::Distilbert => "sa_layer_norm",
+        Architecture::Mpnet => "attention.LayerNorm",
+        _ => "attention.output.LayerNorm",
+    };
+    let [stack, intermediate, feed_forward, norm] = match architecture {
+        Architecture::Distilbert => ["transformer", "ffn.lin1", "ffn.lin2", "output_layer_norm"],
+        _ => ["encoder", "intermediate.dense", "output.dense", "output.LayerNorm"],
+    };
+    [&query, &key, &value, &output, attention_norm, intermediate, feed_forward, norm]
+        .map(|part| format!("{stack}.layer.{index}.{part}"))
 }
 
-/// Returns MPNet's bucket for the distance from the token at `query` to the one at `key`. Each direction has a bucket
-/// for every distance below 8, and logarithmically larger ones up to 128.
-fn distance_bucket(query: usize, key: usize) -> usize {
-    let per_direction = DISTANCE_BUCKETS / 2;
-    let exact = per_direction / 2;
-    let distance = query.abs_diff(key);
-    let bucket = if distance < exact {
-        distance
-    } else {
-        exact + (distance.pow(2) / exact.pow(2)).ilog2() as usize
-    };
-    bucket.min(per_direction - 1) + if key > query { per_direction } else { 0 }
+impl Layer {
+    fn load(weights: &Weights, config: &EncoderConfig, index: usize) -> Result<Self, Error> {
+        let (width, inner_width) = (config.hidden_size, config.intermediate_size);
+        let norm = |name: &str| LayerNorm::load(weights, name, width, config.layer_norm_eps);
+        let [
+            query,
+            key,
+            value,
+            attention_output,
+            attention_norm,
+            intermediate,
+            output,
+            output_norm,
+        ] = layer_names(config.architecture, index);
+        let projection = Linear::load(weights, &[query, key, value], width, width)?;
+        Ok(Self {
+            positions: RelativePositions::load(weights, config, &projection)?,
+            projection,
+            attention_output: Linear::load(weights, &[attention_output], width, width)?,
+            attention_norm: norm(&attention_norm)?,
+            intermediate: Linear::load(weights, &[intermediate], width, inner_width)?,
+            output: Linear::load(weights, &[output], inner_width, width)?,
+            output_norm: norm(&output_norm)?,
+        })
+    }
 }
 
 impl Encoder {
     pub(crate) fn new(weights: Weights, config: &EncoderConfig) -> Result<Self, Error> {
         let width = config.hidden_size;
-        let (token_type, distance_bias) = match config.model_type {
-            Architecture::Mpnet => (
-                Vec::new(),
-                weights.read(
-                    "encoder.relative_attention_bias.weight",
-                    DISTANCE_BUCKETS,
-                    config.num_attention_heads,
-                )?,
-            ),
-            _ => (weights.read("embeddings.token_type_embeddings.weight", 1, width)?, Vec::new()),
+        let token_type = match config.architecture {
+            Architecture::Deberta | Architecture::Distilbert | Architecture::Mpnet => Vec::new(),
+            _ => weights.read("embeddings.token_type_embeddings.weight", 1, width)?,
+        };
+        let positions = match config.architecture {
+            Architecture::Deberta => None,
+            _ => Some(weights.find("embeddings.position_embeddings.weight", width)?),
         };
         Ok(Self {
             config: config.clone(),
             words: weights.find("embeddings.word_embeddings.weight", width)?,
-            positions: weights.find("embeddings.position_embeddings.weight", width)?,
+            positions,
             token_type,
-            distance_bias,
             norm: LayerNorm::load(&weights, "embeddings.LayerNorm", width, config.layer_norm_eps)?,
             layers: (0..config.num_hidden_layers)
                 .map(|index| Layer::load(&weights, config, index))
@@ -111,21 +109,38 @@ impl Encoder {
         })
     }
 
-    /// Returns the final state of each token of the `sequences`, one after the other.
+    /// Returns the approximate memory that the encoder uses, in bytes.
+    pub(crate) fn weight(&self) -> usize {
+        let config = &self.config;
+        // DeBERTa keeps a query and a key for each bucket in both directions.
+        let positions = config.buckets.map_or(0, |buckets| 4 * buckets.count);
+        let rows = 4 * config.hidden_size + 2 * config.intermediate_size + positions;
+        size_of::<f32>() * config.num_hidden_layers * rows * config.hidden_size
+    }
+
+    /// Returns the final state of each token of the `sequences`, one after the other. No sequence may be empty.
     pub(crate) fn encode(&self, sequences: &[Vec<u32>]) -> Result<Vec<f32>, Error> {
+        self.encode_start(sequences, sequences.iter().map(Vec::len).sum())
+    }
+
+    /// Returns the final states of only the first `tokens` tokens, which saves most of the last layer's work.
+    pub(crate) fn encode_start(
+        &self,
+        sequences: &[Vec<u32>],
+        tokens: usize,
+    ) -> Result<Vec<f32>, Error> {
         let mut states = Vec::new();
         for ids in sequences {
-            let mut rows =
-                self.weights.read_rows(&self.positions, self.config.first_position(), ids.len())?;
-            for (row, &id) in rows.chunks_mut(self.config.hidden_size).zip(ids) {
-                add(row, &self.weights.read_rows(&self.words, id as usize, 1)?);
-                add(row, &self.token_type);
-            }
-            states.extend(rows);
+            states.extend(self.look_up(ids)?);
         }
         self.norm.apply(&mut states);
-        for layer in &self.layers {
-            let attended = self.attend(&layer.projection.apply(&states)?, sequences)?;
+        for (index, layer) in self.layers.iter().enumerate() {
+            let mut attended = Projection::new(&layer.projection, &states, &self.config)?
+                .attend(sequences, &layer.positions)?;
+            if index + 1 == self.layers.len() {
+                attended.truncate(tokens * self.config.hidden_size);
+                states.truncate(attended.len());
+            }
             add(&mut states, &layer.attention_output.apply(&attended)?);
             layer.attention_norm.apply(&mut states);
             let mut intermediate = layer.intermediate.apply(&states)?;
@@ -136,62 +151,25 @@ impl Encoder {
         Ok(states)
     }
 
-    /// Applies self-attention within each sequence. `projected` has the query, key and value of each token.
-    fn attend(&self, projected: &[f32], sequences: &[Vec<u32>]) -> Result<Vec<f32>, Error> {
+    /// Returns the sum of the position, word and token type embeddings for each of `ids`.
+    fn look_up(&self, ids: &[u32]) -> Result<Vec<f32>, Error> {
         let width = self.config.hidden_size;
-        let heads = self.config.num_attention_heads;
-        let head_width = width / heads;
-        let executor = GemmExecutor::<f32>::new();
-        let multiply = |output: &mut [f32], left: Matrix<'_>, right: Matrix<'_>, alpha| {
-            executor.gemm(
-                output,
-                GemmInputA::Unpacked(left),
-                GemmInputB::Unpacked(right),
-                GemmOptions { alpha, ..GemmOptions::default() },
-            )
+        let read_positions = |first, count| match &self.positions {
+            Some(table) => self.weights.read_rows(table, first, count),
+            None => Ok(vec![0.0; count * width]),
         };
-        let mut attended = vec![0.0; projected.len() / 3];
-        let mut first_token = 0;
-        for length in sequences.iter().map(Vec::len) {
-            let mut scores = vec![0.0; length * length];
-            let mut mixed = vec![0.0; length * head_width];
-            for head in 0..heads {
-                let part = |index: usize| {
-                    let start = (3 * first_token + index) * width + head * head_width;
-                    Matrix::from_slice_with_strides(
-                        [length, head_width],
-                        &projected[start..],
-                        [3 * width, 1],
-                    )
-                };
-                multiply(
-                    &mut scores,
-                    part(0)?,
-                    part(1)?.transposed(),
-                    (head_width as f32).sqrt().recip(),
-                )?;
-                for (query, row) in scores.chunks_mut(length).enumerate() {
-                    if !self.distance_bias.is_empty() {
-                        for (key, score) in row.iter_mut().enumerate() {
-                            *score +=
-                                self.distance_bias[distance_bucket(query, key) * heads + head];
-                        }
-                    }
-                    Softmax::new_mut(row).dispatch();
-                }
-                multiply(
-                    &mut mixed,
-                    Matrix::from_data([length, length], &scores[..]),
-                    part(2)?,
-                    1.0,
-                )?;
-                for (token, row) in (first_token..).zip(mixed.chunks(head_width)) {
-                    attended[token * width + head * head_width..][..head_width]
-                        .copy_from_slice(row);
-                }
+        let mut rows = read_positions(self.config.first_position(), ids.len())?;
+        for (index, &id) in ids.iter().enumerate() {
+            let start = index * width;
+            if Some(id) == self.config.padding_id {
+                // The position of the padding token is its id, and the next token gets the position that it skips.
+                rows.splice(start..start, read_positions(id as usize, 1)?);
+                rows.truncate(ids.len() * width);
             }
-            first_token += length;
+            let row = &mut rows[start..][..width];
+            add(row, &self.weights.read_rows(&self.words, id as usize, 1)?);
+            add(row, &self.token_type);
         }
-        Ok(attended)
+        Ok(rows)
     }
 }

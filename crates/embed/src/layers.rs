@@ -15,6 +15,18 @@ pub(crate) fn add(sums: &mut [f32], more: &[f32]) {
     }
 }
 
+/// Writes the product of `left`, `right` and `scale` to `output`.
+pub(crate) fn multiply(
+    output: &mut [f32],
+    left: Matrix<'_>,
+    right: Matrix<'_>,
+    scale: f32,
+) -> Result<(), Error> {
+    let options = GemmOptions { alpha: scale, ..GemmOptions::default() };
+    let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Unpacked(right));
+    Ok(GemmExecutor::<f32>::new().gemm(output, left, right, options)?)
+}
+
 /// A fully connected layer.
 pub(crate) struct Linear {
     weight: PackedBMatrix<f32>,

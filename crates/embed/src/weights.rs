@@ -13,7 +13,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use crate::Error;
 
 /// A model that was saved with a task's head has its encoder under one of these names.
-const PREFIXES: [&str; 4] = ["", "bert.", "roberta.", "mpnet."];
+const PREFIXES: [&str; 6] = ["", "bert.", "roberta.", "mpnet.", "distilbert.", "deberta."];
 
 pub(crate) struct Weights {
     file: Mutex<File>,
