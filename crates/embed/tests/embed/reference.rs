@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{MODELS, edited, fixture, load, read_json};
 
-/// Sums in a different order differ by about a tenth of this.
+/// Rounding causes differences below 1e-6 here, and a wrong position bucket causes ones above 1e-3.
 const TOLERANCE: f32 = 1e-5;
 
 #[derive(Deserialize)]
