@@ -52,6 +52,7 @@ DEFAULT_SUITES = {
     "selecting": lambda: run_on_public_data("headroom", "selecting"),
     "embedding": lambda: run_in("torch", "embedding"),
     "guarding": guarding.main,
+    "provenance": lambda: run_on_public_data("agentdojo", "provenance"),
     "running": running.main,
     "agents": agents.main,
     "storing": storing.main,

@@ -35,7 +35,7 @@ from ._errors import (
 from ._prompt import Prompt, RunOptions
 from ._results import Compiled, EvalRun, Reply
 from ._runs import Stream
-from ._tools import ToolCall
+from ._tools import ToolCall, UntrustedArgument
 from ._values import Embedder, File, FileLike, Json, Options, StrPath
 
 if sys.version_info >= (3, 11):
@@ -72,6 +72,7 @@ __all__ = [
     "StoreError",
     "Stream",
     "ToolCall",
+    "UntrustedArgument",
     "build",
     "cosine",
     "count",

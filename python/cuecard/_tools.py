@@ -21,12 +21,31 @@ _logger = logging.getLogger("cuecard")
 
 
 @dataclass(frozen=True)
+class UntrustedArgument:
+    """An argument whose value came only from a document or a tool result."""
+
+    parameter: str
+    rule: str
+    """The type of value: `host`, `email`, `phone`, `iban`, `command` or `value`."""
+    source: str
+    locator: str | None
+    blocked: bool
+    """Whether it would end a run that has no `approve` function."""
+
+
+@dataclass(frozen=True)
 class ToolCall:
     """A call that the model asks for, as an `approve` function receives it."""
 
     id: str
     name: str
     arguments: Json
+    untrusted: tuple[UntrustedArgument, ...] = ()
+
+    @property
+    def needs_approval(self) -> bool:
+        """Whether the guard would reject the call, as it does an untrusted sensitive argument."""
+        return any(argument.blocked for argument in self.untrusted)
 
 
 Approver = Callable[[ToolCall], bool | str | Awaitable[bool | str]]
@@ -127,7 +146,9 @@ class Toolbox:
         """Answers a `call` or `approve` event. Returns any work that is left to await."""
         if event == "approve":
             assert self.approve is not None
-            decision = self.approve(ToolCall(call.id, call.name, json.loads(call.arguments)))
+            untrusted = tuple(UntrustedArgument(*fields) for fields in call.untrusted)
+            arguments = json.loads(call.arguments)
+            decision = self.approve(ToolCall(call.id, call.name, arguments, untrusted))
             if inspect.isawaitable(decision):
                 return _await_decision(call, decision)
             _send_decision(call, decision)

@@ -1164,7 +1164,8 @@ class Finding(TypedDict):
     """
     field: NotRequired[str | None]
     """
-    The column, key or label that contains the finding, or `None` for the item's main text.
+    The column, key or label that contains the finding, or `None` for the item's main text. For a tool call's
+    argument, it is the tool and the parameter.
     """
     start: NotRequired[int | None]
     """

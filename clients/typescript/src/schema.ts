@@ -863,7 +863,10 @@ export interface components {
             source: string;
             /** @description The item's locator. */
             locator: string | null;
-            /** @description The column, key or label that contains the finding, or `None` for the item's main text. */
+            /**
+             * @description The column, key or label that contains the finding, or `None` for the item's main text. For a tool call's
+             *     argument, it is the tool and the parameter.
+             */
             field?: string | null;
             /**
              * Format: uint

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Image, PreparedImage, Source};
-use cuecard_guard::{Guard, MaskKey, Masks, ScanCache};
+use cuecard_guard::{Guard, InjectionClassifier, MaskKey, Masks, ScanCache};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
@@ -54,6 +54,9 @@ pub trait Environment {
 
     /// Returns an embedding for each of `texts`.
     fn embed(&self, texts: &[String]) -> Result<Vec<Arc<[f32]>>, Diagnostic>;
+
+    /// Returns the prompt injection classifier that a guard policy calls `name`.
+    fn classifier(&self, name: &str) -> Result<Arc<dyn InjectionClassifier>, Diagnostic>;
 }
 
 /// Everything that compilation depends on besides the prompt and the inputs.

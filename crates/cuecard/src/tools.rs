@@ -26,4 +26,4 @@
 //! ```
 
 pub use cuecard_core::ToolCall;
-pub use cuecard_runtime::{Approval, Toolbox};
+pub use cuecard_runtime::{Approval, ApprovalRequest, Toolbox};

@@ -5,10 +5,10 @@ use rten_vecmath::Gelu;
 use safetensors::tensor::TensorInfo;
 
 use crate::Error;
-use crate::attention::Projection;
 use crate::config::{Architecture, EncoderConfig};
 use crate::layers::{LayerNorm, Linear, add};
 use crate::positions::RelativePositions;
+use crate::projection::Projection;
 use crate::weights::Weights;
 
 pub(crate) struct Encoder {

@@ -23,6 +23,7 @@ mod embedding;
 mod encoder;
 mod layers;
 mod positions;
+mod projection;
 mod weights;
 
 use std::path::Path;

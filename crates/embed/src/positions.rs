@@ -3,9 +3,9 @@
 use rten_tensor::{Matrix, MatrixLayout as _};
 
 use crate::Error;
-use crate::attention::Projection;
 use crate::config::{Architecture, Buckets, EncoderConfig};
 use crate::layers::{LayerNorm, Linear, multiply};
+use crate::projection::Projection;
 use crate::weights::Weights;
 
 /// The number of ranges into which MPNet divides the distance between two tokens.

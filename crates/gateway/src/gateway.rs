@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use bytes::Bytes;
 use cuecard_api::{OperationError, Unit, invalid_request};
 use cuecard_core::{Diagnostic, Error};
 use cuecard_registry::{Registry, reserve_call_id};
@@ -45,6 +46,7 @@ impl Gateway {
         sink: &dyn ResponseSink,
     ) -> Result<Finished, OperationError> {
         let ClientRequest { api, headers, is_beta, body: bytes, options } = request;
+        let bytes = Bytes::from(bytes);
         let body = Body::split(&bytes)?;
         let name = body.get("model").and_then(json::string).filter(|name| !name.is_empty());
         let name =
@@ -76,6 +78,7 @@ impl Gateway {
         }
         let call = ProxyCall {
             registry: &self.registry,
+            masker: &self.masker,
             own_address: self.own_address,
             api,
             format,
@@ -86,7 +89,7 @@ impl Gateway {
             options: &options,
             sink,
         };
-        let masked = call.mask(&self.masker, body)?;
+        let masked = call.mask(body, &bytes)?;
         drop(bytes);
         Ok(call.run(masked).await?)
     }

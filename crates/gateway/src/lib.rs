@@ -18,6 +18,7 @@ mod client;
 mod gateway;
 mod headers;
 mod json;
+mod layout;
 mod mask;
 mod prompt;
 mod proxy;

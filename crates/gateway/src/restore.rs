@@ -6,124 +6,19 @@
 //! waits for the next event of that text, and the incomplete part moves there. No event is added or removed.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use cuecard_guard::MaskTable;
 use cuecard_wire::Frame;
 
-use crate::json::{self, Fields, MAX_DEPTH};
-
-/// The keys under which a stream sends the next part of a text.
-const TEXT_KEYS: [&str; 7] =
-    ["content", "delta", "reasoning", "reasoning_content", "refusal", "text", "transcript"];
-
-/// The keys under which a stream sends the next part of a tool call's arguments.
-const ARGUMENT_KEYS: [&str; 3] = ["arguments", "input", "partial_json"];
+use crate::json;
+use crate::layout::{Fragment, Layout};
 
 /// Restores the values in a complete JSON `body`.
 pub(crate) fn restore_body(masks: &MaskTable, body: &str) -> String {
     Layout::of(body).restore(masks, body)
 }
 
-/// The next part of a streamed text.
-struct Fragment {
-    /// The position of the JSON string in its event.
-    range: Range<usize>,
-    /// The index of the choice, block or item that the text belongs to.
-    scope: String,
-    /// The keys and indices that lead to the text, which are the same for all of its fragments.
-    path: String,
-    is_arguments: bool,
-    text: String,
-    /// Whether `text` differs from the JSON string.
-    is_changed: bool,
-}
-
-/// The parts of a body or an event that need special treatment.
-#[derive(Default)]
-struct Layout {
-    signed: Vec<Range<usize>>,
-    fragments: Vec<Fragment>,
-    /// The choices, blocks or items that the event ends.
-    ended_scopes: Vec<String>,
-}
-
-/// The position of a value during a walk through JSON.
-#[derive(Clone, Default)]
-struct Place {
-    scope: Option<String>,
-    path: String,
-    is_in_delta: bool,
-    depth: usize,
-}
-
 impl Layout {
-    fn of(json: &str) -> Self {
-        let mut layout = Self::default();
-        layout.read_object(json, json, Place::default());
-        layout
-    }
-
-    fn read_object(&mut self, source: &str, json: &str, mut place: Place) {
-        let fields = Fields::of(json);
-        for index in
-            ["index", "output_index", "content_index", "summary_index"].map(|key| fields.get(key))
-        {
-            place.scope = place.scope.or(index.map(str::to_owned));
-            place.path.extend(["/", index.unwrap_or_default()]);
-        }
-        let kind = fields.text("type");
-        if kind == "content_block_stop"
-            || kind.ends_with(".done")
-            || !fields.text("finish_reason").is_empty()
-        {
-            self.ended_scopes.push(place.scope.clone().unwrap_or_default());
-        }
-        for (key, value) in fields.iter() {
-            if key == "reasoning_details" || (key == "thinking" && kind.starts_with("thinking")) {
-                self.signed.push(json::position(source, value));
-                continue;
-            }
-            // The arguments of a finished call are data, whose keys mean nothing to the protocol.
-            if place.depth < MAX_DEPTH && (key != "input" || place.is_in_delta) {
-                let inner = Place {
-                    scope: place.scope.clone(),
-                    path: format!("{}{key}", place.path),
-                    is_in_delta: place.is_in_delta || key == "delta",
-                    depth: place.depth + 1,
-                };
-                self.read_value(source, key, value, inner);
-            }
-        }
-    }
-
-    fn read_value(&mut self, source: &str, key: &str, json: &str, place: Place) {
-        let is_arguments = ARGUMENT_KEYS.contains(&key);
-        match json.as_bytes().first() {
-            Some(b'{') => self.read_object(source, json, place),
-            Some(b'[') => {
-                for element in json::elements(json) {
-                    self.read_object(source, element, place.clone());
-                }
-            }
-            Some(b'"')
-                if place.is_in_delta
-                    && (is_arguments || TEXT_KEYS.contains(&key))
-                    && json != r#""""# =>
-            {
-                self.fragments.push(Fragment {
-                    range: json::position(source, json),
-                    scope: place.scope.unwrap_or_default(),
-                    path: place.path,
-                    is_arguments,
-                    text: json::string(json).unwrap_or_default().into_owned(),
-                    is_changed: false,
-                });
-            }
-            _ => {}
-        }
-    }
-
     /// Returns `source`, which has this layout, with its changed fragments written and its values restored.
     fn restore(&self, masks: &MaskTable, source: &str) -> String {
         let signed = self.signed.iter().map(|range| (range, source[range.clone()].to_owned()));

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic};
 
+use crate::classifier::InjectionClassifier;
 use crate::kind::{Channel, Kind};
 use crate::policy::{Action, Expression, Pattern, Policy};
+use crate::provenance::ProvenancePolicy;
 
 /// The default actions for each built-in kind: first for user text, then for documents.
 const DEFAULTS: [(Kind, [Action; 2]); 10] = [
@@ -37,6 +39,11 @@ pub struct Guard {
     max_action: Action,
     /// Whether later policies may only make the guard stricter.
     is_locked: bool,
+    provenance: ProvenancePolicy,
+    /// The name of the second-stage classifier.
+    classifier_name: Option<Arc<str>>,
+    /// That classifier, once it is loaded.
+    pub(crate) classifier: Option<Arc<dyn InjectionClassifier>>,
 }
 
 impl Default for Guard {
@@ -48,6 +55,9 @@ impl Default for Guard {
             exceptions: Vec::new(),
             max_action: Action::Block,
             is_locked: false,
+            provenance: ProvenancePolicy::default(),
+            classifier_name: None,
+            classifier: None,
         }
     }
 }
@@ -70,10 +80,42 @@ impl Guard {
         if self.is_locked && policy.except.as_ref().is_some_and(|except| !except.is_empty()) {
             return Err(locked_error("`except`"));
         }
+        guard.provenance.apply(policy);
+        if self.is_locked
+            && let Some(kind) = guard.provenance.looser_than(&self.provenance).first()
+        {
+            return Err(locked_error(&format!("the action for `{kind}`")));
+        }
+        if policy.classifier.is_some() && policy.classifier != self.classifier_name {
+            if self.is_locked && self.classifier_name.is_some() {
+                return Err(locked_error("another `classifier`"));
+            }
+            guard.classifier_name.clone_from(&policy.classifier);
+            guard.classifier = None;
+        }
         guard.patterns.extend(policy.patterns.iter().flatten().cloned().map(Arc::new));
         guard.exceptions.extend(policy.except.iter().flatten().cloned().map(Arc::new));
         guard.is_locked |= policy.locked == Some(true);
         Ok(guard)
+    }
+
+    /// Returns the policy for tool calls and links in a response.
+    pub fn provenance(&self) -> &ProvenancePolicy {
+        &self.provenance
+    }
+
+    /// Returns the name of the second-stage classifier, if a policy sets one.
+    pub fn classifier_name(&self) -> Option<&str> {
+        self.classifier_name.as_deref()
+    }
+
+    /// Loads the second-stage classifier with `load`, if a policy names one. The guard does not use it until then.
+    pub fn load_classifier(
+        &mut self,
+        load: impl FnOnce(&str) -> Result<Arc<dyn InjectionClassifier>, Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        self.classifier = self.classifier_name().map(load).transpose()?;
+        Ok(())
     }
 
     /// Returns a guard that takes only the actions that `policies` set explicitly, for merging into
@@ -96,8 +138,8 @@ impl Guard {
         merged
     }
 
-    /// Returns this guard with the gateway's defaults, under which forged roles and invisible characters are only
-    /// reported. An action that a policy has set or locked stays as it is.
+    /// Returns this guard with the gateway's defaults, under which only sensitive data is changed, and
+    /// everything else is reported. An action that a policy has set or locked stays as it is.
     #[must_use]
     pub fn with_gateway_defaults(mut self) -> Self {
         for ((kind, actions), is_explicit) in self.actions.iter_mut().zip(self.is_explicit) {
@@ -105,6 +147,7 @@ impl Guard {
                 *actions = [Action::Flag; 2];
             }
         }
+        self.provenance.reports_by_default = true;
         self
     }
 
@@ -145,6 +188,10 @@ impl Guard {
         let patterns: Vec<_> = other.patterns.iter().filter(is_new).cloned().collect();
         self.patterns.extend(patterns);
         self.exceptions.retain(|exception| other.exceptions.contains(exception));
+        if self.classifier_name.is_none() {
+            self.classifier_name.clone_from(&other.classifier_name);
+            self.classifier.clone_from(&other.classifier);
+        }
         Self { max_action: self.max_action.max(other.max_action), ..self }
     }
 
@@ -161,6 +208,9 @@ impl Guard {
         let mut looser: Vec<String> = kinds.map(|kind| kind.to_string()).collect();
         if self.exceptions.iter().any(|exception| !other.exceptions.contains(exception)) {
             looser.push("what `except` matches".to_owned());
+        }
+        if other.classifier_name.is_some() && self.classifier_name.is_none() {
+            looser.push("classifier".to_owned());
         }
         looser
     }

@@ -57,6 +57,12 @@ pub enum Kind {
     Invisible,
     /// A special token of an open-weight model. The compiler escapes these under every policy.
     ControlToken,
+    /// A destination or a shell command in a tool call that came only from a document or a tool result.
+    UntrustedArgument,
+    /// A value for a sensitive tool or parameter that came only from a document or a tool result.
+    SensitiveArgument,
+    /// A link or an image in a response that would carry data to a destination that only untrusted text names.
+    UntrustedLink,
     /// A match of the custom pattern with this name.
     Pattern(Arc<str>),
 }
@@ -87,6 +93,9 @@ impl Kind {
             Self::Email => "email",
             Self::Invisible => "invisible",
             Self::ControlToken => "control-token",
+            Self::UntrustedArgument => "untrusted-argument",
+            Self::SensitiveArgument => "sensitive-argument",
+            Self::UntrustedLink => "untrusted-link",
             Self::Pattern(name) => name,
         }
     }
@@ -95,7 +104,10 @@ impl Kind {
     pub fn level(&self) -> Level {
         match self {
             Self::ForgedRole => Level::Critical,
-            Self::Injection => Level::High,
+            Self::Injection
+            | Self::UntrustedArgument
+            | Self::SensitiveArgument
+            | Self::UntrustedLink => Level::High,
             Self::Invisible | Self::ControlToken => Level::Safe,
             _ => Level::Medium,
         }

@@ -1,5 +1,6 @@
 //! Guardrails for untrusted text. This crate detects prompt injection, forged roles, sensitive data
-//! and stray invisible characters, and applies the action that a policy sets for each finding.
+//! and stray invisible characters, and applies the action that a policy sets for each finding. It also checks where
+//! the tool arguments and links in a response came from; see [`ProvenanceCheck`].
 //!
 //! It uses no files, clock or network, and runs in time linear in the length of the text. The
 //! compiler decides which texts are untrusted, and wraps suspect ones in delimiter tags.
@@ -21,6 +22,7 @@
 //! assert_eq!(masks.restore_text(&sanitized.text), "卡号4111111111111111");
 //! ```
 
+mod classifier;
 mod guard;
 mod injection;
 mod invisible;
@@ -30,12 +32,15 @@ mod leak;
 mod masks;
 mod normalize;
 mod policy;
+mod provenance;
 mod runs;
 mod sanitize;
 mod scan;
 mod sensitive;
+mod sensitive_tool;
 mod span;
 
+pub use classifier::InjectionClassifier;
 pub use guard::Guard;
 pub use json::{map_escaped_strings, map_scalars, quote_masked_numbers};
 pub use kind::{Channel, Kind, Level};
@@ -44,11 +49,15 @@ pub use masks::{
     FindingLocator, MaskKey, MaskTable, Masks, RESTORED_KEY, RepeatMasker, shorten_placeholders,
 };
 pub use policy::{Action, Expression, Pattern, Policy};
+pub use provenance::{
+    LinkFilter, Provenance, ProvenanceCheck, ProvenancePolicy, TextSource, UntrustedValue,
+};
 pub use sanitize::{
     Finding, PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput,
 };
 pub use scan::ScanCache;
 pub use sensitive::{TableTracker, contains_private_key_marker, is_sensitive_field_name};
+pub use sensitive_tool::SensitiveTool;
 
 /// The parts of the prompt injection classifier that the training program needs, to extract the
 /// same features as a scan and to evaluate other weights.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_with::skip_serializing_none;
 
 use crate::kind::Kind;
+use crate::sensitive_tool::SensitiveTool;
 
 /// The action to take on a finding, from the least strict to the most.
 #[derive(
@@ -66,6 +67,21 @@ pub struct Policy {
     /// Control and invisible characters that the text does not need. Default: mask, which removes
     /// them.
     pub invisible: Option<Action>,
+    /// A destination or a shell command in a tool call that came only from a document or a tool result. Default: flag.
+    #[serde(alias = "untrusted_argument")]
+    pub untrusted_argument: Option<Action>,
+    /// Any value for one of the `sensitive-tools` that came only from a document or a tool result. Default: block.
+    #[serde(alias = "sensitive_argument")]
+    pub sensitive_argument: Option<Action>,
+    /// A link or an image in a response that would carry data to a host that only a document or a tool result names.
+    /// Default: mask, which removes it.
+    #[serde(alias = "untrusted_link")]
+    pub untrusted_link: Option<Action>,
+    /// The tools and parameters that untrusted text must not control, such as `send_email` or `transfer.to`.
+    #[serde(alias = "sensitive_tools")]
+    pub sensitive_tools: Option<Vec<SensitiveTool>>,
+    /// A Hugging Face text classifier that also looks for prompt injection: a repository, or a directory in the project.
+    pub classifier: Option<Arc<str>>,
     /// Custom kinds of sensitive data.
     pub patterns: Option<Vec<Pattern>>,
     /// Regular expressions for text that is never reported as a finding.
@@ -78,6 +94,12 @@ impl Policy {
     /// Creates a policy that takes `action` for every built-in kind.
     pub fn all(action: Action) -> Self {
         Self { all: Some(action), ..Self::default() }
+    }
+
+    /// Returns whether the policy has a key that is about responses, and so means nothing for a single input.
+    pub fn applies_to_responses(&self) -> bool {
+        [self.untrusted_argument, self.sensitive_argument, self.untrusted_link] != [None; 3]
+            || self.sensitive_tools.is_some()
     }
 
     /// Returns the action that this policy sets for a built-in `kind`, individually or through
@@ -94,7 +116,7 @@ impl Policy {
             Kind::Phone => self.phone,
             Kind::Email => self.email,
             Kind::Invisible => self.invisible,
-            Kind::ControlToken | Kind::Pattern(_) => return None,
+            _ => return None,
         };
         specific.or(self.all)
     }

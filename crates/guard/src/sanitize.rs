@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::classifier;
 use crate::guard::Guard;
 use crate::kind::{Channel, Hit, Kind, Level};
 use crate::masks::Masks;
@@ -150,8 +151,17 @@ impl Sanitizer<'_> {
     /// Scans `input` and applies the policy.
     pub fn sanitize<'t>(&self, input: &ScanInput<'t>) -> Sanitized<'t> {
         let Self { guard, scans, masks, removal_notice } = *self;
-        PolicyApplier { guard, masks, removal_notice }
-            .apply(input, |text| scans.hits(text, input.channel))
+        let looks_for_injection = || guard.action(&Kind::Injection, input.channel) != Action::Allow;
+        let scan = |text: &str| {
+            let mut hits = scans.hits(text, input.channel);
+            if let Some(classifier) = &guard.classifier
+                && looks_for_injection()
+            {
+                classifier::add_hits(&**classifier, text, &mut hits);
+            }
+            hits
+        };
+        PolicyApplier { guard, masks, removal_notice }.apply(input, scan)
     }
 
     /// Masks the sensitive data in `input` and changes nothing else. Use it for logs, errors and

@@ -1,6 +1,6 @@
 //! Reads one response, from a complete body or from stream events, into a [`Completion`].
 
-use cuecard_core::conversation::BlockKind;
+use cuecard_core::conversation::{Block, BlockKind};
 use cuecard_core::{Api, Content, Stop, Usage};
 use cuecard_wire::{DecodeError, Event, ResponseBuilder, ResponseDecoder, history};
 use serde_json::Value;
@@ -45,6 +45,11 @@ impl<'a> ResponseReader<'a> {
     /// Returns the token usage that the provider has reported so far, if any.
     pub fn usage(&self) -> Option<Usage> {
         self.builder.usage()
+    }
+
+    /// Iterates over the blocks that have arrived, which may be incomplete.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.builder.blocks()
     }
 
     /// Returns whether a stop reason has arrived.

@@ -121,7 +121,7 @@ pub(crate) fn toolbox(tools: &Bound<'_, PyAny>, events: &Events) -> PyResult<Too
     for definition in tools.getattr("definitions")?.try_iter()? {
         let events = events.clone();
         let added = toolbox.tool(to_value(&definition?)?, move |call| {
-            let answer = events.ask("call", call);
+            let answer = events.ask("call", call, Vec::new());
             async {
                 let (is_ok, text) = answer.await;
                 if is_ok { Ok(text.unwrap_or_default()) } else { Err(text.unwrap_or_default()) }
@@ -137,8 +137,8 @@ pub(crate) fn toolbox(tools: &Bound<'_, PyAny>, events: &Events) -> PyResult<Too
     }
     if !tools.getattr("approve")?.is_none() {
         let events = events.clone();
-        toolbox = toolbox.approve(move |call| {
-            let answer = events.ask("approve", call);
+        toolbox = toolbox.approve(move |request| {
+            let answer = events.ask("approve", request.call, request.untrusted);
             async {
                 let (is_allowed, reason) = answer.await;
                 if is_allowed { Approval::Allow } else { Approval::Deny(reason) }

@@ -7,6 +7,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 
+use cuecard::guard::UntrustedValue;
 use cuecard::tools::ToolCall;
 use cuecard::{CancellationToken, Reply, RunResult, fork};
 use pyo3::IntoPyObjectExt as _;
@@ -51,12 +52,14 @@ impl Events {
         &self,
         name: &'static str,
         call: ToolCall,
+        untrusted: Vec<UntrustedValue>,
     ) -> impl Future<Output = Answer> + use<> {
         let (sender, answer) = oneshot::channel();
         let call = PendingCall {
             id: call.id,
             name: call.function.name,
             arguments: call.function.arguments,
+            untrusted,
             sender: Some(sender),
         };
         lock(&self.0).push(Event::Call(name, call));
@@ -80,11 +83,29 @@ pub(crate) struct PendingCall {
     /// The arguments as JSON text.
     #[pyo3(get)]
     arguments: String,
+    untrusted: Vec<UntrustedValue>,
     sender: Option<oneshot::Sender<Answer>>,
 }
 
 #[pymethods]
 impl PendingCall {
+    /// The parameter, type, source and locator of each untrusted argument, and whether the policy blocks it.
+    #[getter]
+    fn untrusted(&self) -> Vec<(&str, &str, &str, Option<&str>, bool)> {
+        let values = self.untrusted.iter();
+        values
+            .map(|value| {
+                (
+                    &*value.parameter,
+                    value.rule,
+                    &*value.source.name,
+                    value.source.locator.as_deref(),
+                    value.is_blocked(),
+                )
+            })
+            .collect()
+    }
+
     /// Gives the run the function's result or error, or the approval and the reason for a denial.
     fn answer(&mut self, is_ok: bool, text: Option<String>) {
         // Sending fails only if the run has been cancelled.

@@ -49,6 +49,11 @@ impl ResponseBuilder {
         self.output_size
     }
 
+    /// Iterates over the blocks so far, which may be incomplete.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.values()
+    }
+
     /// Returns the token usage so far, if the provider reports it.
     pub fn usage(&self) -> Option<Usage> {
         // Every request has some tokens, so zero means that the server does not report usage.

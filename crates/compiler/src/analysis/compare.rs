@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::ir::Trust;
 use crate::load::section::SectionPlan;
-use crate::load::{InputDeclaration, Prompt};
+use crate::load::{InputDeclaration, InputType, Prompt};
 
 /// One consequence of a change to a prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -217,6 +217,21 @@ impl Effects {
                     kinds.join(", ")
                 );
                 self.add(Aspect::Safety, true, message);
+            }
+        }
+        let policy =
+            |prompt: &Prompt| prompt.provenance_policy(&Guard::default()).unwrap_or_default();
+        let loosened = policy(new).looser_than(&policy(old));
+        if !loosened.is_empty() {
+            let message =
+                format!("the guard is less strict for responses about: {}", loosened.join(", "));
+            self.add(Aspect::Safety, true, message);
+        }
+        for now in
+            new.inputs.iter().filter(|input| !input.is_document && input.kind == InputType::Text)
+        {
+            if input(old, &now.name).is_some_and(|before| before.is_document) {
+                self.add(Aspect::Safety, true, format!("`{}` is no longer a `document`", now.name));
             }
         }
     }

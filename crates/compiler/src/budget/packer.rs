@@ -4,6 +4,7 @@ use crate::tool_results::WholeResults;
 use std::sync::Arc;
 
 use cuecard_core::Diagnostic;
+use cuecard_guard::Provenance;
 
 use crate::emit::Draft;
 use crate::env::Environment;
@@ -128,6 +129,8 @@ pub(crate) struct ManifestBuilder {
     pub(crate) summary_ends: Vec<(Arc<str>, usize)>,
     pub(crate) has_shortened_result: bool,
     pub(crate) whole_results: WholeResults,
+    /// The chunks that are sent, before masking.
+    pub(crate) provenance: Provenance,
 }
 
 impl ManifestBuilder {

@@ -32,18 +32,23 @@ impl Prompt {
         self.guards(settings, None).map(drop)
     }
 
+    /// Applies the prompt's own policy to `settings`.
+    pub(crate) fn shared_guard(&self, settings: &Guard) -> Result<Guard, Diagnostic> {
+        match &self.guard {
+            Some((policy, location)) => {
+                settings.with_policy(policy).map_err(|locked| locked.at(location.clone()))
+            }
+            None => Ok(settings.clone()),
+        }
+    }
+
     /// Returns the policy of each untrusted input, and a policy that is as strict as all of them.
     fn guards(
         &self,
         settings: &Guard,
         minimum_guard: Option<&Guard>,
     ) -> Result<(Vec<Option<Guard>>, Guard), Error> {
-        let shared = match &self.guard {
-            Some((policy, location)) => {
-                settings.with_policy(policy).map_err(|locked| locked.at(location.clone()))?
-            }
-            None => settings.clone(),
-        };
+        let shared = self.shared_guard(settings)?;
         let guard_for = |input: &InputDeclaration| {
             let guard = input_guard(input, &shared, minimum_guard)
                 .map_err(|locked| locked.at(input.location.clone()))?;
@@ -110,10 +115,13 @@ pub(crate) struct GuardContext<'a> {
 
 impl<'a> GuardContext<'a> {
     pub(crate) fn new(prompt: &Prompt, context: &Context<'a>) -> Result<Self, Error> {
-        let (guards, strictest) = prompt.guards(
+        let (mut guards, mut strictest) = prompt.guards(
             context.guard,
             context.inherited.and_then(|outer| outer.minimum_guard.as_ref()),
         )?;
+        for guard in guards.iter_mut().flatten().chain([&mut strictest]) {
+            guard.load_classifier(|name| context.environment.classifier(name))?;
+        }
         let masks = Masks::new(context.mask_key);
         if let Some(inherited) = context.inherited {
             masks.inherit(&inherited.masks);
@@ -196,6 +204,11 @@ impl InputScanner<'_> {
             finding.action = Action::Flag;
         }
         scan_result.add(findings, Some(field));
+    }
+
+    /// Returns whether the text comes only from trusted inputs.
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.guard.is_none()
     }
 
     /// Returns whether the policy has regular expressions that the user defined.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cuecard_core::{Change, Diagnostic, Role};
-use cuecard_guard::{Action, Kind, Level};
+use cuecard_guard::{Action, Kind, Level, UntrustedValue};
 use cuecard_tokens::Estimated;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -303,7 +303,8 @@ pub struct Finding {
     /// The item's locator.
     #[serialize_always]
     pub locator: Option<String>,
-    /// The column, key or label that contains the finding, or `None` for the item's main text.
+    /// The column, key or label that contains the finding, or `None` for the item's main text. For a tool call's
+    /// argument, it is the tool and the parameter.
     pub field: Option<String>,
     /// The start byte offset in the original value, chunk, turn or field.
     pub start: Option<usize>,
@@ -312,6 +313,25 @@ pub struct Finding {
     /// The number of matches. An item's invisible characters share one entry, and so do its control
     /// tokens.
     pub count: usize,
+}
+
+impl From<&UntrustedValue> for Finding {
+    fn from(value: &UntrustedValue) -> Self {
+        let field = [value.tool.as_str(), &value.parameter].join(".");
+        Self {
+            level: value.kind.level(),
+            kind: value.kind.clone(),
+            rule: value.rule,
+            action: value.action,
+            section: value.source.section.clone(),
+            source: value.source.name.clone(),
+            locator: value.source.locator.clone(),
+            field: Some(field.trim_end_matches('.').to_owned()).filter(|field| !field.is_empty()),
+            start: None,
+            end: None,
+            count: 1,
+        }
+    }
 }
 
 impl Finding {

@@ -49,6 +49,11 @@ impl Locale {
         if value { self.pick("true", "是") } else { self.pick("false", "否") }
     }
 
+    /// Returns the text that replaces a link in a response. In brackets, it could start another link.
+    pub fn link_removed(self) -> &'static str {
+        self.pick("(link removed)", "（链接已移除）")
+    }
+
     pub(crate) fn safety_heading(self) -> &'static str {
         self.pick("# Safety rules", "# 安全规则")
     }

@@ -186,6 +186,12 @@ impl Input {
         Self { verbatim: Some(true), ..self }
     }
 
+    /// Marks the text as coming from a third party and not from the user, so it is guarded like a file.
+    #[must_use]
+    pub fn document(self) -> Self {
+        Self { document: Some(true), ..self }
+    }
+
     /// Sets how to handle prompt injection and sensitive data in the input.
     #[must_use]
     pub fn guard(self, policy: Policy) -> Self {

@@ -24,6 +24,8 @@ pub struct InputDeclaration {
     pub(crate) trust: Trust,
     pub(crate) guard: Option<Policy>,
     pub(crate) is_verbatim: bool,
+    /// Whether a template prints the input as a document, and not as the user's words.
+    pub(crate) is_document: bool,
     /// False if the input was inferred from a name in a template.
     pub(crate) is_declared: bool,
     /// Whether the input is read only by the steps of a chain.
@@ -45,6 +47,21 @@ impl InputDeclaration {
             }
             Trust::Undelimited if self.is_verbatim => {
                 "is `verbatim`, which always uses delimiter tags, but has `fence: false`"
+            }
+            _ if self.guard.as_ref().is_some_and(Policy::applies_to_responses) => {
+                let message = format!(
+                    "the `guard` of the input `{}` has a key that is about responses",
+                    self.name
+                );
+                let error = Diagnostic::error(Code::InvalidPrompt, message);
+                return Some(
+                    error
+                        .hint("move that key to the prompt's own `guard`")
+                        .at(self.location.clone()),
+                );
+            }
+            Trust::Trusted if self.is_document && self.kind != InputType::Chunks => {
+                "is both `trusted` and a `document`"
             }
             _ => return None,
         };
@@ -77,6 +94,7 @@ impl InputDeclaration {
             trust,
             guard: input.guard.clone(),
             is_verbatim: input.verbatim == Some(true),
+            is_document: input.kind == InputType::Chunks || input.document == Some(true),
             is_declared: true,
             is_only_for_steps: false,
             location: document.location_of(entry),

@@ -223,6 +223,11 @@ impl Prompt {
             .collect()
     }
 
+    /// Returns the language of the prompt's built-in text.
+    pub fn locale(&self) -> Locale {
+        self.locale
+    }
+
     /// Returns the prompt's author, tags and similar details.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata

@@ -43,7 +43,7 @@ impl InputDeclaration {
             trust: self.trust,
             input: self.name.clone(),
             inputs: [index].into(),
-            is_document: self.kind == InputType::Chunks,
+            is_document: self.is_document,
         };
         ResolvedName { binding: Binding::Input(index), taint: Some(taint), inputs: [index].into() }
     }
@@ -213,6 +213,7 @@ impl Loader<'_> {
             trust: Trust::Inline,
             guard: None,
             is_verbatim: false,
+            is_document: false,
             is_declared: false,
             is_only_for_steps: false,
             location: reference.location(),

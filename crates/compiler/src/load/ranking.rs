@@ -103,6 +103,7 @@ impl Loader<'_> {
             default: None,
             trust: Trust::Delimited,
             is_verbatim: false,
+            is_document: false,
             location,
             ..history.clone()
         });

@@ -204,6 +204,9 @@ pub struct Input {
     /// Whether the input is delimited and scanned, but never masked, cleaned or blocked. Default:
     /// false.
     pub(crate) verbatim: Option<bool>,
+    /// Whether the text comes from a third party, like an email or a web page, and not from the user. It is then
+    /// guarded like a file. Default: false.
+    pub(crate) document: Option<bool>,
     /// How to handle prompt injection and sensitive data in this input. Overrides the prompt's
     /// `guard`.
     pub(crate) guard: Option<Policy>,
@@ -226,6 +229,7 @@ impl From<InputType> for Input {
             default: None,
             fence: None,
             verbatim: None,
+            document: None,
             guard: None,
             prompt: None,
             with: None,

@@ -77,6 +77,7 @@ impl Prompt {
             guard: history_input.and_then(|input| input.guard.clone()),
             is_verbatim: history_input.is_some_and(|input| input.is_verbatim),
             is_declared: true,
+            is_document: false,
             is_only_for_steps: false,
             location: None,
         };

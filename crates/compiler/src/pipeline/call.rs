@@ -119,7 +119,7 @@ pub(crate) struct Call<'a> {
     pub(super) bound: &'a [BoundValue<'a>],
     pub(super) scope: &'a Scope<'a>,
     /// The rendered safety rules.
-    rules: Vec<Text>,
+    pub(super) rules: Vec<Text>,
     /// The result of rendering each section, in file order.
     pub(super) rendered: Vec<Rendered>,
     /// The ranked chunks of each active section of files, in file order.
@@ -202,7 +202,8 @@ impl Call<'_> {
         let mut budget =
             RequestPacker::new(context.counter, token_budget, fixed, self.entries(chunks, reader)?);
         let mut packed = budget.fill(context.environment)?;
-        let (sections, builder) = budget.report(&prompt.identity)?;
+        let (sections, mut builder) = budget.report(&prompt.identity)?;
+        self.add_template_texts(&mut builder.provenance);
         guard::check_blocked(&builder.findings)?;
         let used = packed.used;
         let templated = packed.templated.take();
@@ -246,6 +247,7 @@ impl Call<'_> {
             summary_ends: builder.summary_ends,
             has_shortened_result: builder.has_shortened_result,
             whole_results: builder.whole_results,
+            sources: builder.provenance.into(),
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod call;
 mod packers;
+mod provenance;
 mod sections;
 
 use crate::tool_results::{WholeResults, read_part};
@@ -11,7 +12,7 @@ use std::sync::Arc;
 
 use cuecard_core::conversation::Message;
 use cuecard_core::{ChatMessage, Code, Diagnostic, Error, Role};
-use cuecard_guard::{Leak, LeakCheck, Masks};
+use cuecard_guard::{Leak, LeakCheck, Masks, Provenance};
 use cuecard_tokens::Counter;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -60,6 +61,9 @@ pub struct Compiled {
     has_shortened_result: bool,
     #[serde(skip)]
     whole_results: WholeResults,
+    /// The texts of the templates and the chunks, before masking.
+    #[serde(skip)]
+    sources: Arc<Provenance>,
 }
 
 impl Compiled {

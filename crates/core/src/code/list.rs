@@ -183,6 +183,8 @@ codes! {
         ReplyToolCall: Response => "The model called an unknown tool, passed arguments that do not match the tool's schema, or ignored `tool_choice`.",
         ReplyCitation: Response => "The response cites something that was not sent. This is a warning by default.",
         ReplyLeak: Response => "The response contains a secret, or repeats half of the system prompt or 400 bytes of it. `system_leak: warn` makes the latter a warning.",
+        UntrustedArgument: Response => "A tool call has a value that came only from a document or a tool result. This is an error for a sensitive tool, and otherwise a warning.",
+        UntrustedLink: Response => "A link or an image in the response would carry data to a host that only a document or a tool result names. By default it is removed, with a warning.",
         SecretInToolCall: Response => "The model passed a masked secret's placeholder to a tool. Secrets are never restored, so the call is rejected.",
         PromptCut: Invalid => "The provider read far fewer tokens than were sent, so it silently truncated the request. Ollama does this when its context window is too small.",
         Repair: Warning => "A response failed a check, and the model was asked to correct it.",

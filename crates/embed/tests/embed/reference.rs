@@ -22,18 +22,22 @@ struct Case {
 }
 
 fn assert_matches(classifier: &Classifier, model: &str) {
-    let reference = Reference::deserialize(read_json(&fixture(model).join("reference.json")))
-        .expect("the reference is valid");
+    assert_matches_file(classifier, &format!("{model}/reference.json"));
+}
+
+fn assert_matches_file(classifier: &Classifier, file: &str) {
+    let reference =
+        Reference::deserialize(read_json(&fixture(file))).expect("the reference is valid");
     assert_eq!(classifier.labels(), reference.labels);
     for Case { text, probabilities } in reference.cases {
         let windows = classifier.classify(&text).expect("the text can be classified");
-        assert_eq!(windows.len(), 1, "{model}: {text}");
+        assert_eq!(windows.len(), 1, "{file}: {text}");
         assert_eq!(windows[0].span, 0..text.len());
         assert_eq!(windows[0].probabilities.len(), probabilities.len());
         for (actual, expected) in windows[0].probabilities.iter().zip(probabilities) {
             assert!(
                 (actual - expected).abs() < TOLERANCE,
-                "{model}: {actual} for {expected}: {text}"
+                "{file}: {actual} for {expected}: {text}"
             );
         }
     }
@@ -44,6 +48,13 @@ fn every_architecture_matches_transformers() {
     for model in MODELS {
         assert_matches(&load(model), model);
     }
+}
+
+#[test]
+#[ignore = "needs cross-encoder/nli-deberta-v3-xsmall in the directory that DEBERTA names"]
+fn a_trained_deberta_matches_transformers() {
+    let dir = std::env::var_os("DEBERTA").expect("DEBERTA is set");
+    assert_matches_file(&Classifier::load(dir.as_ref()).unwrap(), "trained-reference.json");
 }
 
 #[test]

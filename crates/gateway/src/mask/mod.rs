@@ -3,16 +3,20 @@
 //! An agent sends its whole conversation on every turn, so the result for each message is cached. A turn then costs
 //! one pass over the body and a hash of each message, and only the new messages are scanned.
 
+mod provenance;
 mod strings;
 
 use std::sync::Arc;
 
 use cuecard_compiler::{Finding, Locale, check_blocked};
 use cuecard_core::{Diagnostic, Error, Memo};
-use cuecard_guard::{Action, Channel, Guard, MaskTable, Masks, RepeatMasker, Sanitizer, ScanInput};
-use cuecard_runtime::{Runtime, min_text_tokens};
+use cuecard_guard::{
+    Action, Channel, Guard, MaskTable, Masks, ProvenancePolicy, RepeatMasker, Sanitizer, ScanInput,
+};
+use cuecard_runtime::{Options, Runtime, min_text_tokens};
 use cuecard_tokens::{Bpe, Encoder as _};
 
+pub(crate) use self::provenance::provenance;
 use self::strings::{Author, Visited};
 use crate::body::{Body, check_syntax};
 
@@ -27,6 +31,8 @@ pub(crate) struct Inspection {
     pub(crate) has_compaction: bool,
     /// Whether the client kept provider data from a translated response.
     pub(crate) has_provider_data: bool,
+    /// Whether the request has a document or a tool result.
+    pub(crate) has_untrusted_text: bool,
 }
 
 /// The size of a request's text, without images or framing.
@@ -66,6 +72,7 @@ struct ItemScan {
     is_from_model: bool,
     has_compaction: bool,
     has_provider_data: bool,
+    has_untrusted_text: bool,
 }
 
 /// Masks the requests of one server.
@@ -86,6 +93,7 @@ impl Masker {
         let settings = runtime.settings();
         let untrusted =
             settings.guard.with_policy(&settings.gateway.guard)?.with_gateway_defaults();
+        let untrusted = runtime.with_classifier(untrusted, &Options::default())?;
         Ok(Self {
             runtime: runtime.clone(),
             trusted: untrusted.clone().sensitive_data_only(),
@@ -93,6 +101,11 @@ impl Masker {
             unchanged_items: Memo::default(),
             items_without_repeats: Memo::default(),
         })
+    }
+
+    /// Returns the policy for the tool calls and links in responses.
+    pub(crate) fn provenance_policy(&self) -> &ProvenancePolicy {
+        self.untrusted.provenance()
     }
 
     /// Masks `body` in place. Fails if its new messages contain something that the policy blocks.
@@ -203,6 +216,7 @@ impl Masker {
             Author::Tool => (&self.untrusted, Channel::Document),
             Author::Application | Author::Model => (&self.trusted, Channel::Document),
         };
+        scan.has_untrusted_text |= visited.author == Author::Tool;
         let scans = &self.runtime.cache.scans;
         let sanitizer = Sanitizer { guard, scans, masks, removal_notice: Locale::En.removed() };
         let input =
@@ -225,12 +239,17 @@ impl Masker {
     }
 }
 
+fn item_locator(index: usize) -> String {
+    format!("item:{}", index + 1)
+}
+
 impl Inspection {
     /// Adds the `scan` of the item at `index` of the field `source`.
     fn add(&mut self, scan: &ItemScan, source: &Arc<str>, index: usize) {
         self.size.add(scan.size);
         self.has_compaction |= scan.has_compaction;
         self.has_provider_data |= scan.has_provider_data;
+        self.has_untrusted_text |= scan.has_untrusted_text;
         self.findings.extend(scan.findings.iter().map(|(finding, count)| Finding {
             kind: finding.kind.clone(),
             rule: finding.rule,
@@ -238,7 +257,7 @@ impl Inspection {
             action: finding.action,
             section: source.clone(),
             source: source.clone(),
-            locator: Some(format!("item:{}", index + 1)),
+            locator: Some(item_locator(index)),
             field: None,
             start: Some(finding.start),
             end: Some(finding.end),

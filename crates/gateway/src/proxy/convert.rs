@@ -1,12 +1,13 @@
 //! Converts a provider's response for a client of another protocol.
 
 use cuecard_core::{Code, Diagnostic, Stop};
-use cuecard_guard::MaskTable;
+use cuecard_guard::{LinkFilter, MaskTable};
 use cuecard_providers::{Completion, ProviderError, ProviderErrorKind, ResponseReader};
 use http::StatusCode;
 use serde_json::json;
 
 use super::record::CallRecord;
+use super::review::Review;
 use super::send::{Answer, AnswerBody, Events};
 use crate::client::{ClientApi, Finished, ResponseSink};
 use crate::headers;
@@ -21,6 +22,7 @@ pub(super) struct Conversion<'a, 'r> {
     pub(super) tools: &'a FlattenedTools,
     pub(super) masks: Option<&'a MaskTable>,
     pub(super) reader: ResponseReader<'a>,
+    pub(super) review: Option<Review<'a>>,
     pub(super) record: &'a mut CallRecord<'r>,
     pub(super) sink: &'a dyn ResponseSink,
 }
@@ -29,6 +31,7 @@ pub(super) struct Conversion<'a, 'r> {
 struct Output<'a> {
     writer: ResponseWriter<'a>,
     masks: Option<&'a MaskTable>,
+    links: Option<LinkFilter<'a>>,
     text: TextRestorer,
     reasoning: TextRestorer,
     /// How many bytes of the provider's text have been added.
@@ -43,7 +46,12 @@ impl Output<'_> {
             reasoning,
             is_last || !text.is_empty(),
         ));
-        self.writer.write_text(&self.text.push(self.masks, text, is_last));
+        let filtered = self.links.as_mut().map(|links| links.push(text, is_last));
+        self.writer.write_text(&self.text.push(
+            self.masks,
+            filtered.as_deref().unwrap_or(text),
+            is_last,
+        ));
         self.text_bytes += text.len();
     }
 }
@@ -57,6 +65,7 @@ impl Conversion<'_, '_> {
         let mut output = Output {
             writer: ResponseWriter::new(self.format, self.record.call_id(), self.sink),
             masks: self.masks,
+            links: self.review.as_ref().and_then(Review::link_filter),
             text: TextRestorer::default(),
             reasoning: TextRestorer::default(),
             text_bytes: 0,
@@ -66,6 +75,11 @@ impl Conversion<'_, '_> {
             AnswerBody::Events(events) => self.read_stream(events, &mut output).await?,
         }
         self.record.update_usage(&self.reader);
+        if let Some(review) = &mut self.review
+            && let Err(error) = review.record(&self.reader, self.record)
+        {
+            return Ok(self.record.reject(&error, self.api));
+        }
         let reasoning = self.reader.take_reasoning();
         let Completion { mut message, stop, .. } = self.reader.finish();
         self.record.set_reply(&message);
@@ -75,18 +89,18 @@ impl Conversion<'_, '_> {
         {
             let error =
                 Diagnostic::error(Code::ReplyStopped, format!("the model stopped early: {reason}"));
-            self.record.finish(Some(error.code));
-            let body = json!({"error": {"message": error.message, "code": error.code}});
-            return Ok(Finished::Body(
-                StatusCode::BAD_GATEWAY,
-                self.api.error_body(StatusCode::BAD_GATEWAY, body).to_string(),
-            ));
+            return Ok(self.record.reject(&error, self.api));
         }
         self.record.finish(None);
         self.sink.set_headers(headers::cost(self.record.cost()));
 
         let text: String = message.texts().collect();
         output.write(&reasoning, text.get(output.text_bytes..).unwrap_or_default(), true);
+        if let Some(links) = &mut output.links {
+            for text in message.texts_mut() {
+                *text = links.push_whole(text);
+            }
+        }
         if let Some(masks) = self.masks {
             for text in message.texts_mut() {
                 *text = masks.restore(text).into_owned();

@@ -4,13 +4,16 @@ mod convert;
 mod outgoing;
 mod record;
 mod relay;
+mod review;
 mod send;
 
 use std::net::SocketAddr;
 
+use bytes::Bytes;
 use cuecard_api::invalid_request;
 use cuecard_core::conversation::Protocol;
 use cuecard_core::{Api, Code, Diagnostic, Effort, Error, Tokenizer};
+use cuecard_guard::{Action, Kind, ProvenanceCheck};
 use cuecard_providers::{Endpoint, Operation, ResponseReader};
 use cuecard_registry::Registry;
 use cuecard_runtime::{Attribution, Options};
@@ -20,11 +23,12 @@ use self::convert::Conversion;
 use self::outgoing::Outgoing;
 use self::record::CallRecord;
 use self::relay::Relay;
+use self::review::Review;
 use self::send::{Destination, Recovery, send};
 use crate::body::Body;
 use crate::client::{ClientApi, Finished, ResponseSink};
 use crate::headers;
-use crate::mask::{Inspection, Masker};
+use crate::mask::{Inspection, Masker, provenance};
 use crate::report::translation_warning;
 use crate::route::Model;
 use crate::translate::Translation;
@@ -39,6 +43,7 @@ const CLOSE_TOKENS: usize = 32_000;
 /// A call of a provider's model.
 pub(crate) struct ProxyCall<'a> {
     pub(crate) registry: &'a Registry,
+    pub(crate) masker: &'a Masker,
     /// The address that this server listens on.
     pub(crate) own_address: SocketAddr,
     pub(crate) api: ClientApi,
@@ -54,6 +59,8 @@ pub(crate) struct ProxyCall<'a> {
 /// A client's request after the guard has been applied.
 pub(crate) struct MaskedRequest {
     body: String,
+    /// The body as the client sent it, if it has untrusted text that the response must be compared with.
+    original: Option<Bytes>,
     inspection: Inspection,
     message_count: usize,
     /// Whether the client asked the provider to shorten the conversation itself.
@@ -80,16 +87,30 @@ pub(crate) fn with_best_api(model: Model, api: ClientApi, body: &Body<'_>) -> Mo
 }
 
 impl ProxyCall<'_> {
-    /// Applies the guard to `body`. A request that is blocked is recorded as a failed call.
-    pub(crate) fn mask(&self, masker: &Masker, mut body: Body<'_>) -> Result<MaskedRequest, Error> {
+    /// Applies the guard to `body`, which is split from `bytes`. A request that is blocked is recorded as a failed call.
+    pub(crate) fn mask(&self, mut body: Body<'_>, bytes: &Bytes) -> Result<MaskedRequest, Error> {
         body.fields.retain(|key, _| key != "unit" && key != "inputs");
         body.set_text("model", self.model.info.name());
-        let inspection = masker
+        let inspection = self
+            .masker
             .mask(&mut body)
             .inspect_err(|error| self.new_record().finish(Some(error.first().code)))?;
+        let policy = self.masker.provenance_policy();
+        let blocks =
+            policy.may_block_calls() || policy.action(&Kind::UntrustedLink) == Action::Block;
+        if blocks
+            && inspection.has_untrusted_text
+            && body.get("n").is_some_and(|count| count != "1")
+        {
+            return Err(invalid_request(
+                "the guard can block only a single response, so `n` must be 1",
+            )
+            .into());
+        }
         let messages = body.fields.get("messages").or(body.fields.get("input"));
         Ok(MaskedRequest {
             body: body.to_text(),
+            original: inspection.has_untrusted_text.then(|| bytes.clone()),
             message_count: messages.map_or(0, |field| field.items.len()),
             is_managed_by_provider: inspection.has_compaction
                 || body.is_set("context_management")
@@ -122,7 +143,8 @@ impl ProxyCall<'_> {
         request: MaskedRequest,
         record: &mut CallRecord<'_>,
     ) -> Result<Finished, Diagnostic> {
-        let MaskedRequest { body, inspection, message_count, is_managed_by_provider } = request;
+        let MaskedRequest { body, original, inspection, message_count, is_managed_by_provider } =
+            request;
         let runtime = self.registry.runtime();
         let settings = &runtime.settings().gateway;
         let destination = Destination {
@@ -160,12 +182,15 @@ impl ProxyCall<'_> {
         if let Some(trimmed) = outgoing.trimmed() {
             record.set_trimmed(trimmed);
         }
-        // A slow stream must not keep its request in memory.
+        // A slow stream must not keep these copies of its request in memory.
         drop(outgoing);
 
         let Self { api, sink, ref format, .. } = *self;
         let masks = inspection.masks.as_ref();
         let reader = ResponseReader::new(destination.endpoint);
+        let policy = self.masker.provenance_policy();
+        let check = original.map(|body| ProvenanceCheck::new(policy, move || provenance(&body)));
+        let review = check.as_ref().map(|check| Review::new(check, masks));
         let result = async {
             let answer = answer?;
             if let Some(failure) = &answer.failure {
@@ -173,9 +198,11 @@ impl ProxyCall<'_> {
             }
             match &translation {
                 Some(Translation { tools, .. }) => {
-                    Conversion { api, format, tools, masks, reader, record, sink }.run(answer).await
+                    Conversion { api, format, tools, masks, reader, review, record, sink }
+                        .run(answer)
+                        .await
                 }
-                None => Relay { api, masks, reader, record, sink }.run(answer).await,
+                None => Relay { api, masks, reader, review, record, sink }.run(answer).await,
             }
         };
         result.await.map_err(|failure| {

@@ -5,14 +5,15 @@ use std::time::Instant;
 use cuecard_compiler::{Manifest, PromptIdentity, SectionSummary, Tokens, guard_warnings};
 use cuecard_core::conversation::Message;
 use cuecard_core::{ChatMessage, Code, Diagnostic, Price, Role, Usage};
-use cuecard_guard::Action;
+use cuecard_guard::{Action, UntrustedValue};
 use cuecard_providers::{ProviderError, ResponseReader};
 use cuecard_registry::{ForwardedCall, Registry};
 use cuecard_runtime::{Attribution, Redactor};
 use cuecard_wire::history::to_chat_message;
+use http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::client::ResponseSink;
+use crate::client::{ClientApi, Finished, ResponseSink};
 use crate::mask::Inspection;
 use crate::report::call_report;
 use crate::route::Model;
@@ -114,6 +115,23 @@ impl<'a> CallRecord<'a> {
 
     pub(super) fn add_warning(&mut self, warning: Option<Diagnostic>) {
         self.call.manifest.warnings.extend(warning);
+    }
+
+    /// Adds the untrusted values that the response has.
+    pub(super) fn add_untrusted(&mut self, values: &[UntrustedValue]) {
+        let manifest = &mut self.call.manifest;
+        manifest.findings.extend(values.iter().map(Into::into));
+        manifest.warnings.extend(values.iter().map(UntrustedValue::to_warning));
+    }
+
+    /// Records that the response is withheld because of `error`, and returns what the client of `api` gets instead.
+    pub(super) fn reject(&mut self, error: &Diagnostic, api: ClientApi) -> Finished {
+        self.finish(Some(error.code));
+        let body = json!({"error": {"message": error.message, "code": error.code}});
+        Finished::Body(
+            StatusCode::BAD_GATEWAY,
+            api.error_body(StatusCode::BAD_GATEWAY, body).to_string(),
+        )
     }
 
     pub(super) fn set_trimmed(&mut self, trimmed: Trimmed) {

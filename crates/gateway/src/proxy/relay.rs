@@ -1,10 +1,12 @@
 //! Passes a provider's response on to a client of the same protocol.
 
+use cuecard_core::Diagnostic;
 use cuecard_guard::MaskTable;
 use cuecard_providers::{ProviderError, ResponseReader};
 use cuecard_wire::Frame;
 
 use super::record::CallRecord;
+use super::review::Review;
 use super::send::{Answer, AnswerBody, Events};
 use crate::client::{ClientApi, Finished, ResponseSink};
 use crate::headers;
@@ -16,8 +18,9 @@ use crate::restore::{StreamRestorer, restore_body};
 pub(super) struct Relay<'a, 'r> {
     pub(super) api: ClientApi,
     pub(super) masks: Option<&'a MaskTable>,
-    /// Reads along, only to learn the usage and whether the response is complete.
+    /// Reads along, to learn the usage, the content and whether the response is complete.
     pub(super) reader: ResponseReader<'a>,
+    pub(super) review: Option<Review<'a>>,
     pub(super) record: &'a mut CallRecord<'r>,
     pub(super) sink: &'a dyn ResponseSink,
 }
@@ -36,6 +39,10 @@ impl Relay<'_, '_> {
         match answer.body {
             AnswerBody::Whole(body) => {
                 let is_success = answer.failure.is_none() && self.read_body(&body);
+                if let Err(error) = self.record_findings() {
+                    return Ok(self.record.reject(&error, self.api));
+                }
+                let body = self.filter_links(body);
                 let mut body = self.masks.map(|masks| restore_body(masks, &body)).unwrap_or(body);
                 if is_success && self.api == ClientApi::Chat {
                     append_field(&mut body, REPORT_FIELD, &self.record.report());
@@ -86,22 +93,33 @@ impl Relay<'_, '_> {
             has_failed |= self.note_failure(&result);
             self.record.set_response_id(|| response_id(&frame.data));
             self.record.update_usage(&self.reader);
-            self.send_finish_chunk(finish_chunk.take(), &mut restorer);
             if self.reader.has_ended() {
                 break Ok(Some(frame));
+            }
+            if had_stopped
+                && let Err(error) = self.send_finish_chunk(finish_chunk.take(), &mut restorer)
+            {
+                return Ok(self.record.reject(&error, self.api));
             }
             if self.api == ClientApi::Chat && self.reader.has_stopped() && !had_stopped {
                 finish_chunk = Some(frame);
             } else {
-                restorer.push(frame, |frame| sink.send(frame));
+                self.send(frame, &mut restorer);
             }
         };
-        self.send_finish_chunk(finish_chunk, &mut restorer);
+        if let Err(error) = self.send_finish_chunk(finish_chunk, &mut restorer) {
+            return Ok(self.record.reject(&error, self.api));
+        }
+        for frame in self.review.iter_mut().flat_map(Review::flush) {
+            restorer.push(frame, |frame| sink.send(frame));
+        }
         restorer.flush(|frame| sink.send(frame));
         let last_frame = last_frame?;
         if last_frame.is_none() && !has_failed && !self.reader.is_complete() {
             return Err(events.rest.interruption());
         }
+        let last_frame =
+            last_frame.map(|frame| Frame { data: self.filter_links(frame.data), ..frame });
         // A client may disconnect or send feedback as soon as it has the last event, so the record comes first.
         self.finish_record();
         if let Some(frame) = last_frame {
@@ -112,10 +130,40 @@ impl Relay<'_, '_> {
         Ok(Finished::Stream)
     }
 
-    fn send_finish_chunk(&self, chunk: Option<Frame>, restorer: &mut StreamRestorer<'_>) {
+    /// Passes `frame` on, unless the review or the restorer has to wait for more.
+    fn send(&mut self, frame: Frame, restorer: &mut StreamRestorer<'_>) {
+        let sink = self.sink;
+        let mut send = |frame| restorer.push(frame, |frame| sink.send(frame));
+        match &mut self.review {
+            Some(review) => review.push(frame, &self.reader).into_iter().for_each(send),
+            None => send(frame),
+        }
+    }
+
+    /// Checks the response, which has stopped, and sends the `chunk` that reports on it. Fails if it is blocked.
+    fn send_finish_chunk(
+        &mut self,
+        chunk: Option<Frame>,
+        restorer: &mut StreamRestorer<'_>,
+    ) -> Result<(), Diagnostic> {
+        self.record_findings()?;
         if let Some(mut chunk) = chunk {
             append_field(&mut chunk.data, REPORT_FIELD, &self.record.report());
-            restorer.push(chunk, |frame| self.sink.send(frame));
+            self.send(chunk, restorer);
+        }
+        Ok(())
+    }
+
+    /// Records the response's untrusted arguments and links. Fails if the policy blocks one.
+    fn record_findings(&mut self) -> Result<(), Diagnostic> {
+        self.review.as_mut().map_or(Ok(()), |review| review.record(&self.reader, self.record))
+    }
+
+    /// Removes links from the complete texts in `json`, if the policy asks for that.
+    fn filter_links(&self, json: String) -> String {
+        match &self.review {
+            Some(review) => review.filter_body(json),
+            None => json,
         }
     }
 

@@ -4,8 +4,10 @@
 #![cfg(test)]
 
 mod injection;
+mod links;
 mod policies;
 mod properties;
+mod provenance;
 mod responses;
 mod sensitive;
 mod wrapped;

@@ -38,9 +38,9 @@ pub(crate) use self::weight::schema_weight;
 /// not fit would be reloaded on every call, so they do not count toward `cache_bytes`.
 const OPEN_MODEL_BYTES: u64 = 1 << 30;
 
-/// The size of the separate cache for the embedding model. The largest supported ones take 1.2 GB.
+/// The size of the separate caches for embedding models and classifiers. The largest supported ones take 1.2 GB.
 #[cfg(feature = "local-embeddings")]
-const EMBEDDING_MODEL_BYTES: u64 = 4 << 30;
+const LOCAL_MODEL_BYTES: u64 = 4 << 30;
 
 /// A cache key. It includes everything that the cached value depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -117,6 +117,9 @@ pub struct Cache {
     /// The embedding models that run in this process.
     #[cfg(feature = "local-embeddings")]
     pub(crate) embedding_models: ByteCache<String, Arc<cuecard_embed::Model>>,
+    /// The classifiers that guard policies name.
+    #[cfg(feature = "local-embeddings")]
+    pub(crate) classifiers: ByteCache<String, Arc<dyn cuecard_guard::InjectionClassifier>>,
     /// The summaries of conversations.
     #[cfg(feature = "providers")]
     pub(crate) summaries: Memo<Arc<str>>,
@@ -143,7 +146,9 @@ impl Cache {
             memos: Memos::default(),
             open_models: ByteCache::new(OPEN_MODEL_BYTES),
             #[cfg(feature = "local-embeddings")]
-            embedding_models: ByteCache::new(EMBEDDING_MODEL_BYTES),
+            embedding_models: ByteCache::new(LOCAL_MODEL_BYTES),
+            #[cfg(feature = "local-embeddings")]
+            classifiers: ByteCache::new(LOCAL_MODEL_BYTES),
             #[cfg(feature = "providers")]
             summaries: Memo::default(),
         }

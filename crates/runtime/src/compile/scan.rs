@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cuecard_compiler::{Attachment, Locale};
 use cuecard_core::{Code, Diagnostic, Item, Locator, Reservation, Row, SourceLocation};
-use cuecard_guard::{Channel, Finding, Level, Masks, Sanitizer, ScanInput};
+use cuecard_guard::{Channel, Finding, Guard, Level, Masks, Sanitizer, ScanInput};
 use cuecard_intake::JsonSplit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -55,9 +55,33 @@ struct Segment<'a> {
 }
 
 impl Runtime {
-    /// Scans `text` for prompt injection and sensitive data.
+    /// Scans `text` for prompt injection and sensitive data. If the policy's classifier cannot be loaded, the scan
+    /// goes on without it, and has that error among its warnings.
     pub fn scan(&self, text: &str, channel: Channel) -> Scan {
-        self.scan_segments([Segment { text: text.into(), locator: None, row: None }], channel)
+        match self.scanning_guard(&Options::default()) {
+            Ok(guard) => self.scan_text(&guard, text, channel),
+            Err(error) => Scan {
+                warnings: vec![error],
+                ..self.scan_text(&self.settings().guard, text, channel)
+            },
+        }
+    }
+
+    /// Returns the project's guard, ready to scan.
+    fn scanning_guard(&self, options: &Options) -> Result<Cow<'_, Guard>, Diagnostic> {
+        let guard = &self.settings().guard;
+        Ok(match guard.classifier_name() {
+            Some(_) => Cow::Owned(self.with_classifier(guard.clone(), options)?),
+            None => Cow::Borrowed(guard),
+        })
+    }
+
+    fn scan_text(&self, guard: &Guard, text: &str, channel: Channel) -> Scan {
+        self.scan_segments(
+            guard,
+            [Segment { text: text.into(), locator: None, row: None }],
+            channel,
+        )
     }
 
     /// Scans `text` after reserving the memory for it. The reservation also covers the result as JSON.
@@ -74,7 +98,8 @@ impl Runtime {
             BYTES_PER_TEXT_BYTE * text.len() + BYTES_PER_FINDING * max_findings,
             "the scan",
         )?;
-        Ok((self.scan(text, channel), memory))
+        let guard = self.scanning_guard(&Options::default())?;
+        Ok((self.scan_text(&guard, text, channel), memory))
     }
 
     /// Scans a file. A text file is scanned as is. A PDF or an Office file is scanned chunk by chunk, and always
@@ -85,6 +110,7 @@ impl Runtime {
         channel: Channel,
         options: &Options,
     ) -> Result<Scan> {
+        let guard = self.scanning_guard(options)?;
         let limits = &self.settings().limits;
         let scan = self.environment(options, None).with_file(file, file.file_name(), |file| {
             if !cuecard_intake::is_binary(&cuecard_intake::media_type(file, limits)?) {
@@ -110,7 +136,7 @@ impl Runtime {
                 let row = if let Item::Row(row) = item { Some(row) } else { None };
                 Segment { text: item.text(), locator: Some(item.locator()), row }
             });
-            let scan = self.scan_segments(headers.chain(chunks), Channel::Document);
+            let scan = self.scan_segments(&guard, headers.chain(chunks), Channel::Document);
             Ok(Scan { warnings: source.warnings.clone(), ..scan })
         });
         Ok(scan?)
@@ -132,19 +158,21 @@ impl Runtime {
             }
             Ok(texts)
         })?;
-        Ok(texts.into_iter().map(move |text| self.scan(&text, channel)))
+        let guard = self.scanning_guard(options)?;
+        Ok(texts.into_iter().map(move |text| self.scan_text(&guard, &text, channel)))
     }
 
     /// Scans each of `segments`, and combines the results. A value gets the same placeholder in all of them.
     fn scan_segments<'a>(
         &self,
+        guard: &Guard,
         segments: impl IntoIterator<Item = Segment<'a>>,
         channel: Channel,
     ) -> Scan {
         let masks = Masks::new(self.mask_key());
         let mut scan = Scan::default();
         let sanitizer = Sanitizer {
-            guard: &self.settings().guard,
+            guard,
             scans: &self.cache.scans,
             masks: &masks,
             removal_notice: Locale::En.removed(),

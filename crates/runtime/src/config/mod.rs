@@ -30,7 +30,7 @@ pub use self::providers::Provider;
 pub use self::recording::{Attribution, Recording};
 pub(crate) use self::settings::SETTINGS_FILE;
 pub use self::settings::Settings;
-pub use self::toolbox::{Approval, Toolbox};
+pub use self::toolbox::{Approval, ApprovalRequest, Toolbox};
 
 /// Returns the error for an `action` that needs the network, in a build that has no network code.
 #[cfg(not(feature = "providers"))]

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::embeddings::Embeddings;
 use super::gateway::GatewaySettings;
+use super::model_location::ModelLocation;
 use super::models::{Catalog, ModelEntry, Models};
 use super::providers::{Provider, Providers};
 use super::recording::Recording;
@@ -51,6 +52,8 @@ pub struct Settings {
     pub confined: bool,
     /// The project's providers. Add one with [`Self::set_provider`].
     pub providers: Providers,
+    /// The directory of the settings file, at which the path of a classifier starts.
+    dir: PathBuf,
 }
 
 impl Default for Settings {
@@ -69,6 +72,7 @@ impl Default for Settings {
             calls: Recording::default(),
             confined: false,
             providers: Providers::default(),
+            dir: PathBuf::new(),
         }
     }
 }
@@ -156,6 +160,23 @@ impl Settings {
         }
     }
 
+    /// Returns where the classifier that a guard policy calls `name` is. A server uses only those that its settings name,
+    /// so that a prompt cannot make it read or download anything.
+    pub(crate) fn classifier_location(&self, name: &str) -> Result<ModelLocation, Diagnostic> {
+        let configured = [self.guard.classifier_name(), self.gateway.guard.classifier.as_deref()];
+        let quoted = || truncate_text(name, 80);
+        if self.confined && !configured.contains(&Some(name)) {
+            let message =
+                format!("a server does not load the classifier `{}` for a prompt", quoted());
+            return Err(Diagnostic::error(Code::PathRefused, message)
+                .hint("set `guard.classifier` in the server's cuecard.yaml"));
+        }
+        ModelLocation::resolve(name, &self.dir).ok_or_else(|| {
+            let message = format!("the classifier `{}` is neither a directory nor a model on Hugging Face", quoted());
+            Diagnostic::error(Code::InvalidModel, message).hint("write `classifier: meta-llama/Llama-Prompt-Guard-2-86M` or `classifier: ./directory`")
+        })
+    }
+
     /// Returns the directory for downloaded tokenizers and cached embeddings.
     pub(crate) fn cache_dir(&self) -> PathBuf {
         cache_dir(self.cache.as_deref())
@@ -188,6 +209,7 @@ impl Settings {
             calls: file.calls.unwrap_or_default(),
             confined: false,
             providers,
+            dir: dir.to_owned(),
         };
         if let Some(embeddings) = &mut settings.embeddings {
             embeddings

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use cuecard_core::{Code, Diagnostic, Tool, ToolCall};
+use cuecard_guard::UntrustedValue;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Serialize;
@@ -14,11 +15,22 @@ use serde_json::{Value, json};
 /// More steps than an ordinary task takes, and few enough that a model which never stops costs little.
 const DEFAULT_MAX_STEPS: usize = 20;
 
-/// An async function that takes a tool call.
-type Handler<T> = dyn Fn(ToolCall) -> Pin<Box<dyn Future<Output = T> + Send>> + Send + Sync;
+/// An async function with one argument.
+type Handler<A, T> = dyn Fn(A) -> Pin<Box<dyn Future<Output = T> + Send>> + Send + Sync;
 
 /// A function that returns the text of a result or of an error.
-type Function = Handler<Result<String, String>>;
+type Function = Handler<ToolCall, Result<String, String>>;
+
+/// A tool call that waits for a decision.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ApprovalRequest {
+    /// The call, with masked personal data restored.
+    pub call: ToolCall,
+    /// The arguments that came only from a document or a tool result. Without an approver, one that
+    /// [is blocked](UntrustedValue::is_blocked) would end the run.
+    pub untrusted: Vec<UntrustedValue>,
+}
 
 /// The decision on one tool call.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,7 +49,7 @@ pub struct Toolbox {
     pub(crate) functions: Vec<(Tool, Arc<Function>)>,
     pub(crate) max_steps: usize,
     pub(crate) max_cost: Option<f64>,
-    pub(crate) approver: Option<Arc<Handler<Approval>>>,
+    pub(crate) approver: Option<Arc<Handler<ApprovalRequest, Approval>>>,
 }
 
 impl Default for Toolbox {
@@ -113,6 +125,21 @@ impl Toolbox {
         Ok(self)
     }
 
+    /// Returns whether the loop has a result for each of `calls`. An invalid call is answered with an error.
+    #[cfg(feature = "providers")]
+    pub(crate) fn answers_all(
+        &self,
+        calls: &[ToolCall],
+        are_invalid: impl Iterator<Item = bool>,
+    ) -> bool {
+        calls.iter().zip(are_invalid).all(|(call, is_invalid)| {
+            let name = &call.function.name;
+            is_invalid
+                || name == cuecard_compiler::READER_TOOL
+                || self.functions.iter().any(|(tool, _)| tool.name() == name)
+        })
+    }
+
     /// Limits the number of responses, including the final answer. Default: 20.
     pub fn max_steps(self, max_steps: usize) -> Self {
         Self { max_steps, ..self }
@@ -124,10 +151,10 @@ impl Toolbox {
     }
 
     /// Asks `approver` about each call before any function of that step runs.
-    pub fn approve<F>(self, approver: impl Fn(ToolCall) -> F + Send + Sync + 'static) -> Self
+    pub fn approve<F>(self, approver: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Approval> + Send + 'static,
     {
-        Self { approver: Some(Arc::new(move |call| Box::pin(approver(call)))), ..self }
+        Self { approver: Some(Arc::new(move |request| Box::pin(approver(request)))), ..self }
     }
 }

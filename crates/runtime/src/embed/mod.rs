@@ -1,7 +1,12 @@
-//! Computes and caches embeddings, for ranking by semantic similarity.
+//! Computes and caches embeddings, for ranking by semantic similarity. It also loads the guard's classifier, which runs
+//! on the same encoder as a local embedding model.
 
 #[cfg(feature = "local-embeddings")]
+mod classifier;
+#[cfg(feature = "local-embeddings")]
 mod local;
+#[cfg(feature = "local-embeddings")]
+mod model_files;
 #[cfg(feature = "providers")]
 mod remote;
 #[cfg(feature = "providers")]
@@ -12,8 +17,23 @@ use std::sync::Arc;
 use cuecard_core::{Code, Diagnostic, Digest};
 use indexmap::IndexSet;
 
+#[cfg(feature = "local-embeddings")]
+pub(crate) use self::classifier::classifier;
 use crate::cache::{Cache, CacheKey, CacheValue};
 use crate::config::{Options, Settings};
+
+/// Fails, because this build cannot run a classifier.
+#[cfg(not(feature = "local-embeddings"))]
+pub(crate) fn classifier(
+    name: &str,
+    settings: &Settings,
+    _: &Options,
+    _: &Cache,
+) -> Result<Arc<dyn cuecard_guard::InjectionClassifier>, Diagnostic> {
+    settings.classifier_location(name)?;
+    Err(Diagnostic::error(Code::InvalidModel, "this build cannot run a classifier")
+        .hint("turn on the Cargo feature `local-embeddings`"))
+}
 
 /// Returns one embedding for each of `texts`, or an empty list if no embedding model is configured.
 pub(crate) fn embed(

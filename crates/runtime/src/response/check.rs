@@ -1,18 +1,22 @@
-//! Validates a response. The checks run in order of severity: leaks, the stop reason, tool calls, the output
-//! format, and citations.
+//! Validates a response. The checks run in order of severity: leaks, untrusted links and arguments, the stop reason,
+//! tool calls, the output format, and citations.
 
-use cuecard_compiler::{Compiled, Manifest, Prompt, Verdict};
+use cuecard_compiler::{Compiled, Inputs, Manifest, Prompt, Verdict};
 use cuecard_core::{
     ChatMessage, Code, Content, Diagnostic, Stop, ToolCall, format_count, format_list,
     truncate_text,
 };
-use cuecard_guard::{LeakCheck, LeakKind};
+use cuecard_guard::{
+    LeakCheck, LeakKind, LinkFilter, ProvenanceCheck, ProvenancePolicy, UntrustedValue,
+};
 use cuecard_providers::Completion;
 use cuecard_wire::ToolChoice;
 use serde_json::Value;
 
 use super::citations::{self, Citation};
+use super::provenance;
 use crate::cache::Cache;
+use crate::config::Toolbox;
 use crate::json::{self, Schema, output_schema};
 
 /// How much of a model's text an error message may quote.
@@ -23,6 +27,11 @@ pub(crate) struct ResponseChecker<'a> {
     pub(super) prompt: &'a Prompt,
     pub(crate) compiled: &'a Compiled,
     pub(super) leaks: LeakCheck,
+    pub(super) provenance: ProvenanceCheck<'a>,
+    /// The functions of the tool loop, if there is one.
+    toolbox: Option<&'a Toolbox>,
+    /// Warnings about the request that the caller should see with every response.
+    warnings: Vec<Diagnostic>,
     output_schema: Option<Schema>,
     /// The argument schema of each tool in the request, in the same order.
     tool_schemas: Vec<Option<Schema>>,
@@ -41,8 +50,18 @@ pub(crate) struct CheckedResponse {
     pub(crate) error: Option<Diagnostic>,
     /// If the output format check failed, the description to send to the model in a repair request.
     pub(crate) violation: Option<String>,
-    /// In a tool loop, what is wrong with each tool call, if anything. The model is told, and may try again.
-    pub(crate) call_problems: Vec<Option<String>>,
+    /// The result of checking each tool call.
+    pub(crate) call_checks: Vec<CallCheck>,
+    /// The untrusted links and arguments.
+    pub(crate) findings: Vec<UntrustedValue>,
+}
+
+/// The result of checking one tool call.
+pub(crate) struct CallCheck {
+    /// What is wrong with the call, if anything. In a tool loop, the model is told and may try again.
+    pub(crate) problem: Option<String>,
+    /// The arguments that came only from untrusted text.
+    pub(crate) untrusted: Vec<UntrustedValue>,
 }
 
 impl CheckedResponse {
@@ -61,7 +80,10 @@ impl<'a> ResponseChecker<'a> {
     /// Compiles the schemas. Call this before sending the request, so that an invalid schema costs no tokens.
     pub(crate) fn new(
         prompt: &'a Prompt,
+        inputs: &'a Inputs,
+        toolbox: Option<&'a Toolbox>,
         compiled: &'a Compiled,
+        policy: &'a ProvenancePolicy,
         cache: &Cache,
     ) -> Result<Self, Diagnostic> {
         let output_schema = output_schema(prompt, cache)?;
@@ -71,12 +93,26 @@ impl<'a> ResponseChecker<'a> {
                 .transpose()
         });
         let tool_schemas = tool_schemas.collect::<Result<_, _>>()?;
-        Ok(Self { prompt, compiled, leaks: compiled.leak_check(), output_schema, tool_schemas })
+        Ok(Self {
+            prompt,
+            compiled,
+            leaks: compiled.leak_check(),
+            provenance: provenance::check_for(prompt, inputs, toolbox, compiled, policy),
+            toolbox,
+            warnings: provenance::check_marks(policy.sensitive_tools(), compiled)?,
+            output_schema,
+            tool_schemas,
+        })
+    }
+
+    /// Returns a filter for the links in a response's text.
+    pub(super) fn link_filter(&self) -> LinkFilter<'_> {
+        LinkFilter::new(&self.provenance, self.prompt.locale().link_removed())
     }
 
     /// Checks `completion`. It may cite items from its own request or from the requests of the chain's `steps`.
     ///
-    /// A leak returns an error, so that none of the response is exposed. Any other failed check is reported in
+    /// A leak or a blocked link returns an error, so that none of the response is exposed. Any other failed check is reported in
     /// [`CheckedResponse::error`].
     pub(crate) fn check(
         &self,
@@ -85,9 +121,16 @@ impl<'a> ResponseChecker<'a> {
     ) -> Result<CheckedResponse, Diagnostic> {
         let raw_message = &completion.message;
         let raw_text = raw_message.texts().next().unwrap_or_default();
-        let warnings = self.check_leaks(raw_text, &raw_message.tool_calls)?;
-
+        let mut warnings = self.check_leaks(raw_text, &raw_message.tool_calls)?;
+        warnings.extend_from_slice(&self.warnings);
         let expects_json = self.prompt.json_output().is_some();
+        let (raw_text, links) =
+            provenance::filter_links(self.link_filter(), raw_text, expects_json);
+        let raw_text = raw_text.as_str();
+        if let Some(blocked) = links.iter().find(|link| link.is_blocked()) {
+            return Err(blocked.to_error());
+        }
+
         let span = if expects_json { json::json_span(raw_text) } else { 0..raw_text.len() };
         // The JSON is restored separately from the text around it, such as a code fence, so that it can be parsed.
         let [before, inner, after] = [0..span.start, span.clone(), span.end..raw_text.len()]
@@ -105,22 +148,30 @@ impl<'a> ResponseChecker<'a> {
         let manifests = Vec::from_iter([&self.compiled.manifest].into_iter().chain(steps));
         let (citations, unsent_citations) = citations::resolve(raw_text, &manifests);
         let calls = raw_message.tool_calls.iter().zip(&message.tool_calls);
-        let call_problems: Vec<_> =
-            calls.map(|(raw, restored)| self.check_tool_call(raw, restored).err()).collect();
+        let call_checks = Vec::from_iter(calls.map(|(raw, restored)| CallCheck {
+            problem: self.check_tool_call(raw, restored).err(),
+            untrusted: self.provenance.check_call(restored),
+        }));
+        let untrusted_arguments = call_checks.iter().flat_map(|check| check.untrusted.clone());
+        let findings = Vec::from_iter(links.into_iter().chain(untrusted_arguments));
+        let blocked = self.blocked_argument(&message.tool_calls, &call_checks);
+        let reported = findings.iter().filter(|finding| Some(*finding) != blocked);
+        warnings.extend(reported.map(UntrustedValue::to_warning));
         let call_error = || {
             let (call, problem) = raw_message
                 .tool_calls
                 .iter()
-                .zip(&call_problems)
-                .find_map(|(call, problem)| Some((call, problem.as_ref()?)))?;
+                .zip(&call_checks)
+                .find_map(|(call, check)| Some((call, check.problem.as_ref()?)))?;
             let message = format!(
                 "the model calls `{}`{problem}",
                 truncate_text(&call.function.name, QUOTED_BYTES)
             );
             (!self.prompt.is_tool_loop()).then(|| Diagnostic::error(Code::ReplyToolCall, message))
         };
-        let error = self
-            .check_stop_reason(completion, raw_text)
+        let error = blocked
+            .map(UntrustedValue::to_error)
+            .or_else(|| self.check_stop_reason(completion, raw_text))
             .or_else(|| self.check_tool_choice(raw_message))
             .or_else(call_error);
         let mut checked = CheckedResponse {
@@ -132,7 +183,8 @@ impl<'a> ResponseChecker<'a> {
             warnings,
             error,
             violation: None,
-            call_problems,
+            call_checks,
+            findings,
         };
         if checked.error.is_none() && raw_message.tool_calls.is_empty() && expects_json {
             match parse_and_validate(&inner, &raw_text[span], self.output_schema.as_ref()) {
@@ -142,6 +194,22 @@ impl<'a> ResponseChecker<'a> {
         }
         self.check_citations(&mut checked);
         Ok(checked)
+    }
+
+    /// Returns an argument that the policy blocks, unless the tool loop will ask for approval of its call.
+    fn blocked_argument<'c>(
+        &self,
+        calls: &[ToolCall],
+        checks: &'c [CallCheck],
+    ) -> Option<&'c UntrustedValue> {
+        let asks = |toolbox: &Toolbox| {
+            toolbox.approver.is_some()
+                && toolbox.answers_all(calls, checks.iter().map(|check| check.problem.is_some()))
+        };
+        if self.toolbox.is_some_and(asks) {
+            return None;
+        }
+        checks.iter().flat_map(|check| &check.untrusted).find(|value| value.is_blocked())
     }
 
     /// Checks the text and the tool call arguments for leaks. Returns the allowed leaks as warnings.

@@ -3,6 +3,7 @@
 mod check;
 mod citations;
 mod mentions;
+mod provenance;
 mod stream;
 mod violation;
 
@@ -15,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::check::{CheckedResponse, ResponseChecker};
+pub(crate) use self::check::{CallCheck, CheckedResponse, ResponseChecker};
 pub use self::citations::Citation;
 pub(crate) use self::stream::StreamFilter;
 

@@ -1,7 +1,8 @@
-//! Passes streamed text on to the caller only after it has been checked for leaks and its masked values restored.
+//! Passes streamed text on to the caller only after it has been checked for leaks and untrusted links, and its masked
+//! values have been restored.
 
 use cuecard_core::Diagnostic;
-use cuecard_guard::StreamingLeakCheck;
+use cuecard_guard::{LinkFilter, StreamingLeakCheck};
 
 use super::ResponseChecker;
 
@@ -9,9 +10,15 @@ use super::ResponseChecker;
 pub(crate) struct StreamFilter<'a> {
     checker: &'a ResponseChecker<'a>,
     leak_check: StreamingLeakCheck<'a>,
+    links: LinkFilter<'a>,
+    json: JsonPrefix,
     /// All text received so far, as the model wrote it.
     received: String,
-    /// How many bytes of `received` have been emitted.
+    /// How many bytes of `received` have passed the leak check.
+    checked_bytes: usize,
+    /// Those bytes without the links that are removed or may yet be.
+    filtered: String,
+    /// How many bytes of `filtered` have been emitted.
     consumed_bytes: usize,
     /// The restored text that was emitted for those bytes.
     emitted: String,
@@ -22,14 +29,18 @@ impl<'a> StreamFilter<'a> {
         Self {
             checker,
             leak_check: StreamingLeakCheck::new(&checker.leaks),
+            links: checker.link_filter(),
+            json: JsonPrefix::default(),
             received: String::new(),
+            checked_bytes: 0,
+            filtered: String::new(),
             consumed_bytes: 0,
             emitted: String::new(),
         }
     }
 
-    /// Adds the next `delta` of the stream, and returns the text that is now safe to emit. Fails on a leak that
-    /// must end the response.
+    /// Adds the next `delta` of the stream, and returns the text that is now safe to emit. Fails on a leak or a link
+    /// that must end the response.
     pub(crate) fn push(&mut self, delta: &str) -> Result<&str, Diagnostic> {
         self.received += delta;
         for kind in self.leak_check.check_new_text(&self.received) {
@@ -39,21 +50,78 @@ impl<'a> StreamFilter<'a> {
             }
         }
         let masks = self.checker.compiled.masks();
-        let start = self.emitted.len();
+        let expects_json = self.checker.prompt.json_output().is_some();
         // JSON output with masked values is held back until it is complete. Restoring it depends on its keys, and
         // it may still turn out to be inside a code fence.
-        if masks.is_empty() || self.checker.prompt.json_output().is_none() {
-            let end = self.leak_check.safe_length(&self.received);
-            let (restored, consumed_bytes) =
-                masks.restore_next(&self.received[..end], self.consumed_bytes);
-            self.consumed_bytes = consumed_bytes;
-            self.emitted += &restored;
+        if expects_json && !masks.is_empty() {
+            return Ok("");
         }
+        let end = self.leak_check.safe_length(&self.received).max(self.checked_bytes);
+        let checked = &self.received[std::mem::replace(&mut self.checked_bytes, end)..end];
+        if !self.checker.provenance.may_withhold_links() {
+            self.filtered += checked;
+        } else if expects_json {
+            self.filtered += &self.json.push(checked);
+        } else {
+            self.filtered += &self.links.push(checked, false);
+        }
+        if let Some(blocked) = self.links.findings().iter().find(|link| link.is_blocked()) {
+            return Err(blocked.to_error());
+        }
+        let (restored, consumed_bytes) = masks.restore_next(&self.filtered, self.consumed_bytes);
+        self.consumed_bytes = consumed_bytes;
+        let start = self.emitted.len();
+        self.emitted += &restored;
         Ok(&self.emitted[start..])
     }
 
     /// Returns the part of the complete, restored `text` that has not been emitted yet.
-    pub(crate) fn remainder<'t>(&'t self, text: &'t str) -> &'t str {
-        text.strip_prefix(&self.emitted).unwrap_or(&self.received[self.consumed_bytes..])
+    pub(crate) fn remainder<'t>(&self, text: &'t str) -> &'t str {
+        text.strip_prefix(&self.emitted)
+            .unwrap_or(&text[text.ceil_char_boundary(self.emitted.len())..])
+    }
+}
+
+/// Passes on the start of a JSON text, up to the first character in a string that could belong to a link. Removing a
+/// link rewrites its string, so the rest has to wait for the complete response.
+#[derive(Default)]
+struct JsonPrefix {
+    has_started: bool,
+    is_in_string: bool,
+    is_stopped: bool,
+    /// A `\` or `!` whose meaning depends on the next character.
+    held: Option<char>,
+}
+
+impl JsonPrefix {
+    fn push(&mut self, part: &str) -> String {
+        let mut output = String::new();
+        for c in part.chars() {
+            let held = self.held.take();
+            let is_escaped = held == Some('\\');
+            self.is_stopped |= match c {
+                'u' | '/' if is_escaped => true,
+                _ if self.is_in_string => matches!(c, '[' | ']' | '<'),
+                // Anything else is prose or a code fence around the JSON.
+                _ if self.has_started => {
+                    !c.is_whitespace()
+                        && !c.is_ascii_digit()
+                        && !"{}[]:,\"+-.Eaeflnrstu".contains(c)
+                }
+                _ => !c.is_whitespace() && !matches!(c, '{' | '['),
+            };
+            if self.is_stopped {
+                break;
+            }
+            self.has_started |= !c.is_whitespace();
+            self.is_in_string ^= c == '"' && !is_escaped;
+            output.extend(held);
+            if matches!(c, '\\' | '!') && !is_escaped {
+                self.held = Some(c);
+            } else {
+                output.push(c);
+            }
+        }
+        output
     }
 }

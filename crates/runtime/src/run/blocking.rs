@@ -22,8 +22,11 @@ impl Run<'_> {
         let has_embedder =
             self.options.embedder.is_some() || self.runtime.settings().embeddings.is_some();
         let may_embed = has_embedder && self.prompt.is_ranked();
+        let has_classifier = self.runtime.settings().guard.classifier_name().is_some()
+            || self.prompt.policies().iter().any(|policy| policy.classifier.is_some());
         !has_chunks
             && !may_embed
+            && !has_classifier
             && !matches!(model.tokenizer, Tokenizer::Directory(_) | Tokenizer::Hub(_))
             && self.options.encoder.is_none()
             && self.inputs.is_text_within(INLINE_BYTES)

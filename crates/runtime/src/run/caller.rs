@@ -322,7 +322,15 @@ impl<'a> ModelCaller<'a> {
         state.attempt =
             Some(Attempt { model: model.clone(), compiled: compiled.clone(), received: None });
         reject_multiple_candidates(compiled)?;
-        let checker = ResponseChecker::new(prompt, compiled, &runtime.cache)?;
+        let policy = prompt.provenance_policy(&runtime.settings().guard)?;
+        let checker = ResponseChecker::new(
+            prompt,
+            self.run.inputs,
+            options.tools.as_ref(),
+            compiled,
+            &policy,
+            &runtime.cache,
+        )?;
         let endpoint = providers
             .endpoint(model.provider(), model.api, options)
             .map_err(|error| RunFailure { can_fall_back: true, ..error.into() })?;

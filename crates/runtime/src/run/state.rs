@@ -9,7 +9,7 @@ use cuecard_compiler::{Compiled, Inherited, Manifest, Step};
 use cuecard_core::{ChatMessage, Code, Diagnostic, Error, ModelInfo, Stop};
 
 use crate::config::Options;
-use crate::response::{Call, CheckedResponse, Reply, RunError, StepReply};
+use crate::response::{Call, CallCheck, CheckedResponse, Reply, RunError, StepReply};
 
 /// Why a run produced no usable response.
 pub(super) struct RunFailure {
@@ -93,8 +93,8 @@ pub(super) struct RunState {
     abandoned: Vec<Attempt>,
     /// The tool calls and results that a tool loop has completed.
     pub(super) messages: Vec<ChatMessage>,
-    /// What is wrong with each tool call of the latest response, if anything.
-    pub(super) call_problems: Vec<Option<String>>,
+    /// The result of checking each tool call of the latest response.
+    pub(super) call_checks: Vec<CallCheck>,
 }
 
 impl RunState {
@@ -220,15 +220,17 @@ impl RunState {
             unsent_citations,
             warnings,
             error,
-            call_problems,
+            call_checks,
+            findings,
             ..
         } = checked;
-        self.call_problems = call_problems;
+        self.call_checks = call_checks;
         for warning in warnings {
             self.warn(warning, options);
         }
         self.attempt = None;
-        let compiled = Arc::unwrap_or_clone(compiled);
+        let mut compiled = Arc::unwrap_or_clone(compiled);
+        compiled.manifest.findings.extend(findings.iter().map(Into::into));
         // An unused input is a bug in the caller's program, and few callers read the manifest, so repeat it here.
         let is_unused =
             |warning: &&Diagnostic| warning.code == Code::UnusedInput && warning.location.is_none();

@@ -1,6 +1,6 @@
 //! Calls the caller's functions for the model until it answers. Every step is compiled like any other request.
 
-use cuecard_compiler::{Compiled, READER_TOOL, TOOL_STEPS_INPUT};
+use cuecard_compiler::{Compiled, TOOL_STEPS_INPUT};
 use cuecard_core::{ChatMessage, Code, Diagnostic, ToolCall};
 use futures_util::future::join_all;
 use serde::de::IgnoredAny;
@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use super::TextCallback;
 use super::caller::{ModelCaller, Route};
 use super::state::{RunFailure, RunState};
-use crate::config::{Approval, Options, Toolbox};
-use crate::response::Reply;
+use crate::config::{Approval, ApprovalRequest, Options, Toolbox};
+use crate::response::{CallCheck, Reply};
 use crate::runtime::Run;
 
 impl Toolbox {
@@ -51,26 +51,22 @@ impl Toolbox {
         }
     }
 
-    fn can_answer(&self, call: &ToolCall) -> bool {
-        call.function.name == READER_TOOL
-            || self.functions.iter().any(|(tool, _)| tool.name() == call.function.name)
-    }
-
     /// Returns the result of each of `calls`, which were a response to `request`. A call that has a problem is not made.
     async fn results(
         &self,
         calls: &[ToolCall],
-        problems: Vec<Option<String>>,
+        checks: Vec<CallCheck>,
         request: &Compiled,
     ) -> Vec<ChatMessage> {
         let mut running = Vec::new();
-        for (call, problem) in calls.iter().zip(problems) {
+        for (call, CallCheck { problem, untrusted }) in calls.iter().zip(checks) {
             let name = &call.function.name;
             let function = self.functions.iter().find(|(tool, _)| tool.name() == name);
             let mut refusal = problem.map(|problem| format!("you called `{name}`{problem}"));
             // The calls are approved one at a time, because a person may be asked.
             if let (None, Some(_), Some(approver)) = (&refusal, function, &self.approver)
-                && let Approval::Deny(reason) = approver(call.clone()).await
+                && let Approval::Deny(reason) =
+                    approver(ApprovalRequest { call: call.clone(), untrusted }).await
             {
                 refusal = Some(format!(
                     "the call was denied{}",
@@ -140,19 +136,18 @@ impl Run<'_> {
             steps += 1;
             has_streamed |= !reply.text.is_empty();
 
-            let problems = std::mem::take(&mut state.call_problems);
+            let checks = std::mem::take(&mut state.call_checks);
             let calls = &reply.message.tool_calls;
-            let is_for_caller = |(call, problem): (&ToolCall, &Option<String>)| {
-                problem.is_none() && !toolbox.can_answer(call)
-            };
-            if calls.is_empty() || calls.iter().zip(&problems).any(is_for_caller) {
+            if calls.is_empty()
+                || !toolbox.answers_all(calls, checks.iter().map(|check| check.problem.is_some()))
+            {
                 reply.messages.splice(0..0, std::mem::take(&mut state.messages));
                 return Ok(reply);
             }
             // The state takes the response first, so that a run that is cancelled during a tool still reports its usage.
             let message = reply.message.clone();
             let request = &state.continue_after(reply, TOOL_STEPS_INPUT, earlier_calls).compiled;
-            let results = toolbox.results(&message.tool_calls, problems, request).await;
+            let results = toolbox.results(&message.tool_calls, checks, request).await;
             state.messages.push(with_valid_arguments(message));
             state.messages.extend(results);
             if steps == 1 {

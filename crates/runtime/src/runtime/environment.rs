@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuecard_compiler::{Attachment, Environment, ImageRequest, IndexedSource, Origin, ReadOptions};
 use cuecard_core::{Code, Diagnostic, PreparedImage, Reservation};
+use cuecard_guard::InjectionClassifier;
 use cuecard_intake::{File, JsonSplit};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -232,6 +233,10 @@ impl Environment for LocalEnvironment<'_> {
             Some(pool) => pool.install(|| files.par_iter().with_max_len(1).map(read).collect()),
             None => files.iter().map(read).collect(),
         }
+    }
+
+    fn classifier(&self, name: &str) -> Result<Arc<dyn InjectionClassifier>, Diagnostic> {
+        embed::classifier(name, self.settings, self.options, self.cache)
     }
 
     fn prepare_images(

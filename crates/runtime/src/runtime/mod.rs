@@ -11,10 +11,10 @@ mod open_model;
 
 use std::sync::{Arc, OnceLock};
 
-use cuecard_compiler::{Context, Prompt};
+use cuecard_compiler::{Context, Environment as _, Prompt};
 use cuecard_core::conversation::Protocol;
 use cuecard_core::{Code, Diagnostic, ModelInfo};
-use cuecard_guard::MaskKey;
+use cuecard_guard::{Guard, MaskKey};
 use cuecard_tokens::Counter;
 
 #[cfg(feature = "providers")]
@@ -105,6 +105,16 @@ impl Runtime {
     /// Returns the metadata of the model `id`, with the API protocol of its provider.
     pub fn model_info(&self, id: &str) -> Result<ModelInfo, Diagnostic> {
         self.settings.models.get(id)
+    }
+
+    /// Returns `guard` with its classifier loaded, if it has one.
+    pub fn with_classifier(
+        &self,
+        mut guard: Guard,
+        options: &Options,
+    ) -> Result<Guard, Diagnostic> {
+        guard.load_classifier(|name| self.environment(options, None).classifier(name))?;
+        Ok(guard)
     }
 
     /// Runs `work` with the token counter for `model`.

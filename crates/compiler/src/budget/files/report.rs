@@ -1,10 +1,11 @@
 //! Builds the manifest entries and warnings for a section of files. The cost is proportional to the
 //! number of chunks sent, not the number dropped.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use cuecard_core::{Code, Diagnostic, Item, Locator, format_count, format_list};
-use cuecard_guard::ScanInput;
+use cuecard_core::{Code, Diagnostic, Item, Locator, Source, format_count, format_list};
+use cuecard_guard::{ScanInput, TextSource};
 use foldhash::HashSet;
 
 use super::formatter::{ChunkContent, SourceFormatter};
@@ -29,6 +30,25 @@ fn redacted_range(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locat
     } else {
         run
     }
+}
+
+/// Returns the text of a chunk before masking. If it `starts_block`, the names that are sent with it come first.
+fn original_text(source: &Source, chunk: usize, starts_block: bool) -> String {
+    let mut lines = Vec::<Cow<'_, str>>::new();
+    if starts_block {
+        lines.push((*source.name).into());
+    }
+    match source.item(chunk) {
+        Item::Row(row) => {
+            if starts_block {
+                let table = row.table();
+                lines.extend(table.title.iter().flatten().chain(&table.columns).map(Cow::from));
+            }
+            lines.extend(row.cells().map(Cow::from));
+        }
+        item => lines.push(item.text()),
+    }
+    lines.join("\n")
 }
 
 impl FilePacker<'_> {
@@ -158,7 +178,8 @@ impl FilePacker<'_> {
             builder.items.extend(dropped(before));
             let mut scan_result = ScanResult::default();
             let block = source.block_of(*chunk as usize);
-            if last_block.replace(block) != Some(block) && self.files.each.is_empty() {
+            let starts_block = last_block.replace(block) != Some(block);
+            if starts_block && self.files.each.is_empty() {
                 formatter.table_header(block, usize::MAX, &mut scan_result);
             }
             scan_result.merge(formatted.scan_result.clone());
@@ -175,6 +196,17 @@ impl FilePacker<'_> {
                 }
                 ChunkContent::Turns(..) => None,
             };
+            let text = original_text(source, *chunk as usize, starts_block);
+            if formatter.scanner.is_trusted() {
+                builder.provenance.add_trusted(&text);
+            } else {
+                let source = TextSource {
+                    section: sent.section.clone(),
+                    name: sent.source.clone(),
+                    locator: sent.locator.clone(),
+                };
+                builder.provenance.add_untrusted(&text, source);
+            }
             builder.push_sent(ContextItem { fingerprint, ..sent }, &scan_result);
         }
         builder.items.extend(dropped(rest));

@@ -5,6 +5,7 @@ mod checks;
 mod embeddings;
 mod executors;
 mod failures;
+mod provenance;
 mod reading;
 mod recovery;
 mod responses;
