@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from . import _lifetime, _native, _values
 from ._errors import CuecardWarning
+from ._filters import CallFilters, UsageFilters, arguments_of
 from ._prompt import Prompt
 from ._results import EvalRun
 from ._values import FileLike, Json, Options, StrPath
@@ -338,10 +339,30 @@ class Engine:
         return receipt
 
     def calls(
-        self, prompt: str | None = None, *, unit: str | None = None
+        self, prompt: str | None = None, *, unit: str | None = None, **filters: Unpack[CallFilters]
     ) -> Iterator[types.CallSummary]:
         """Iterates over the recorded calls, newest first."""
-        return self._paginate("calls", "calls", prompt=prompt, unit=unit)
+        return self._paginate("calls", "calls", prompt=prompt, unit=unit, **arguments_of(filters))
+
+    def usage(
+        self,
+        group_by: str | Sequence[str] = (),
+        *,
+        prompt: str | None = None,
+        **filters: Unpack[UsageFilters],
+    ) -> list[types.UsageRow]:
+        """Returns the totals of calls by `hour`, `day`, `prompt`, `version`, `model` or `key`."""
+        fields = group_by if isinstance(group_by, str) else ",".join(group_by)
+        report = self._perform("usage", group_by=fields, prompt=prompt, **arguments_of(filters))
+        return report["rows"]
+
+    def erase(self, unit: str) -> types.Erased:
+        """Deletes everything that is stored about a unit. Totals do not change."""
+        return self._perform("erase", unit=unit)
+
+    def prune(self) -> Json:
+        """Deletes the calls and eval runs that are older than the settings' `retention` allows."""
+        return self._perform("prune")
 
     def call(self, id: str) -> types.CallRecord:
         return self._perform("call", id=id)

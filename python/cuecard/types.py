@@ -689,6 +689,14 @@ class CallSummary(TypedDict):
     """
     The prompt's checksum.
     """
+    draft: bool
+    """
+    Whether the prompt was not published.
+    """
+    key: str | None
+    """
+    The name of the API key that the call was made with, if it came through a server.
+    """
     unit: str | None
     """
     The user, session or account ID (the randomization unit).
@@ -752,6 +760,14 @@ class CallRecord(TypedDict):
     """
     The prompt's checksum.
     """
+    draft: bool
+    """
+    Whether the prompt was not published.
+    """
+    key: str | None
+    """
+    The name of the API key that the call was made with, if it came through a server.
+    """
     unit: str | None
     """
     The user, session or account ID (the randomization unit).
@@ -803,6 +819,172 @@ class CallRecord(TypedDict):
     feedback: list[FeedbackRecord]
     """
     The feedback on the call, oldest first.
+    """
+
+
+class UsageRow(TypedDict):
+    """
+    One group of calls. It has only the group fields that were asked for, each of which is null if its calls have none.
+    """
+
+    hour: NotRequired[str | None]
+    """
+    The start of the hour, such as `2027-01-31T09:00:00Z`.
+    """
+    day: NotRequired[str | None]
+    """
+    The day, such as `2027-01-31`.
+    """
+    prompt: NotRequired[str | None]
+    """
+    The prompt's name.
+    """
+    version: NotRequired[str | None]
+    """
+    The prompt's version, or `draft` for a prompt that was not published.
+    """
+    model: NotRequired[str | None]
+    """
+    The model.
+    """
+    key: NotRequired[str | None]
+    """
+    The name of the API key.
+    """
+    calls: int
+    """
+    The number of calls.
+    """
+    errors: int
+    """
+    How many of them failed.
+    """
+    prompt_tokens: int
+    """
+    The input tokens, including cached ones.
+    """
+    completion_tokens: int
+    """
+    The output tokens.
+    """
+    cached_tokens: int
+    """
+    The input tokens that were read from the provider's cache.
+    """
+    cost: float | None
+    """
+    The cost in US dollars of the calls that have a price. It is null if none has one.
+    """
+    unpriced_calls: int
+    """
+    The number of calls whose cost is unknown, and is not in `cost`.
+    """
+    latency_p50_ms: float | None
+    """
+    The median latency in milliseconds, to within 2%.
+    """
+    latency_p95_ms: float | None
+    """
+    The 95th percentile of the latency in milliseconds, to within 2%.
+    """
+    trimmed_share: float
+    """
+    The share of calls from which something was cut to fit the token budget, from 0 to 1.
+    """
+    guard_findings: int
+    """
+    The number of guard findings.
+    """
+
+
+class Erased(TypedDict):
+    """
+    What has been deleted.
+    """
+
+    calls: int
+    """
+    The number of calls, each with its text and its feedback.
+    """
+    feedback: int
+    """
+    The number of feedback records on the unit itself.
+    """
+    assignments: int
+    """
+    The number of A/B tests in which the unit had a variant.
+    """
+
+
+class Pruned(TypedDict):
+    """
+    What has been deleted for being too old.
+    """
+
+    calls: int
+    """
+    The number of calls, each with its text and its feedback.
+    """
+    evals: int
+    """
+    The number of eval runs.
+    """
+
+
+KeyRole: TypeAlias = Literal["client", "viewer", "editor", "admin"]
+"""
+A set of [permissions](Permission) that an API key has.
+"""
+
+
+class IssuedKey(TypedDict):
+    """
+    A newly created API key, with its secret.
+    """
+
+    key: str
+    """
+    The secret, which cannot be retrieved again.
+    """
+    name: str
+    """
+    The key's name, unique among valid keys. The audit log shows it as the author of the key's changes.
+    """
+    role: KeyRole
+    """
+    The key's permissions.
+    """
+    scopes: list[str]
+    """
+    The scopes granted to calls made with the key.
+    """
+    created_at: str
+    """
+    When the key was created.
+    """
+    revoked_at: str | None
+    """
+    When the key was revoked, if it was.
+    """
+    expires_at: str | None
+    """
+    When the key stops working.
+    """
+    rpm: int | None
+    """
+    The most requests in any minute.
+    """
+    budget: float | None
+    """
+    The most US dollars that the key may spend in a calendar month, in UTC.
+    """
+    models: list[str]
+    """
+    The only models that the key may call. If the list is empty, it may call any.
+    """
+    prompts: list[str]
+    """
+    The only prompts that the key may use. If the list is empty, it may use any.
     """
 
 
@@ -1678,6 +1860,64 @@ class CallSummaryPage(TypedDict):
     warnings: NotRequired[list[Diagnostic]]
 
 
+class UsageReport(TypedDict):
+    """
+    The result of [`GetUsage`].
+    """
+
+    rows: list[UsageRow]
+    """
+    A row for each group that has calls, in order of time and then of the other fields.
+    """
+
+
+class Key(TypedDict):
+    """
+    An API key's metadata, without its secret.
+    """
+
+    name: str
+    """
+    The key's name, unique among valid keys. The audit log shows it as the author of the key's changes.
+    """
+    role: KeyRole
+    """
+    The key's permissions.
+    """
+    scopes: list[str]
+    """
+    The scopes granted to calls made with the key.
+    """
+    created_at: str
+    """
+    When the key was created.
+    """
+    revoked_at: str | None
+    """
+    When the key was revoked, if it was.
+    """
+    expires_at: str | None
+    """
+    When the key stops working.
+    """
+    rpm: int | None
+    """
+    The most requests in any minute.
+    """
+    budget: float | None
+    """
+    The most US dollars that the key may spend in a calendar month, in UTC.
+    """
+    models: list[str]
+    """
+    The only models that the key may call. If the list is empty, it may call any.
+    """
+    prompts: list[str]
+    """
+    The only prompts that the key may use. If the list is empty, it may use any.
+    """
+
+
 class Column(TypedDict):
     """
     One prompt on one model.
@@ -2132,6 +2372,16 @@ class Report(TypedDict):
     """
     Conditions that may bias the results or keep traffic from the experiment.
     """
+
+
+class KeyPage(TypedDict):
+    """
+    One page of a list. Pass `next` as `after` to get the following page.
+    """
+
+    keys: list[Key]
+    next: str | None
+    warnings: NotRequired[list[Diagnostic]]
 
 
 class RunSummary(TypedDict):

@@ -66,6 +66,42 @@ def test_replicas_agree_on_promotions_within_a_second_and_on_variant_assignments
     assert arms[::2] == arms[1::2] and set(arms) == {"a", "b"}
 
 
+def call_until(deadline, replica, key=None):
+    """Calls `replica` until `deadline` or until it is gone. Returns the time of each success."""
+    body = {"model": "p", "messages": [{"role": "user", "content": "Hi"}]}
+    successes = []
+    with contextlib.suppress(OSError, http.client.HTTPException):
+        while time.monotonic() < deadline:
+            if replica.request("POST /v1/chat/completions", body, key)[0] == 200:
+                successes.append(time.monotonic())
+    return successes
+
+
+def test_usage_equals_the_call_records_after_a_replica_is_killed_under_load(replicas):
+    first, second = replicas
+    deadline = time.monotonic() + 4
+    threading.Timer(2, second.process.kill).start()
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda replica: call_until(deadline, replica), replicas * 3))
+    (usage,) = first.ok("GET /v1/usage")["rows"]
+    calls = first.command("calls", "--limit", "1000000")["calls"]
+    assert usage["calls"] == len(calls) > 50
+    assert usage["prompt_tokens"] == sum(call["usage"]["prompt_tokens"] for call in calls)
+
+
+def test_replicas_overshoot_a_rate_limit_only_by_their_latest_requests(replicas):
+    limit = 100
+    key = replicas[0].ok("POST /v1/keys", {"name": "web", "rpm": limit})["key"]
+    wait_until(2, lambda: replicas[1].request("GET /metrics", key=key)[0] == 200)
+    deadline = time.monotonic() + 4
+    with ThreadPoolExecutor(2) as pool:
+        each = list(pool.map(lambda replica: call_until(deadline, replica, key), replicas))
+    successes = sorted(itertools.chain(*each))
+    assert len(successes) >= limit and all(len(own) <= limit for own in each)
+    # The documented half second, and as much again for a busy machine.
+    assert successes[-1] - successes[limit - 1] < 1
+
+
 def test_a_replica_serves_prompts_and_rejects_writes_during_a_database_outage(replicas):
     first, _ = replicas
     first.ok("POST /v1/experiments", {"id": "t1", "arms": {"a": "p@1", "b": "p@2"}})

@@ -241,7 +241,7 @@ def test_schemathesis_finds_no_5xx(server, project):
         capture_output=True,
         text=True,
     )
-    assert completed.returncode == 0 and "Tested: 36" in completed.stdout, completed.stdout[-6000:]
+    assert completed.returncode == 0 and "Tested: 41" in completed.stdout, completed.stdout[-6000:]
     time.sleep(0.1)
     assert '"status":5' not in server.log.read_text()
 

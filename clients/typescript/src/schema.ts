@@ -15,7 +15,7 @@ export interface paths {
         put?: never;
         /**
          * A chat completion request. Any other field is sent as a model parameter, overriding the prompt's.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["chat"];
         delete?: never;
@@ -35,7 +35,7 @@ export interface paths {
         put?: never;
         /**
          * A request to OpenAI's Responses API.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["responses"];
         delete?: never;
@@ -55,7 +55,7 @@ export interface paths {
         put?: never;
         /**
          * A request to Anthropic's Messages API.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["messages"];
         delete?: never;
@@ -75,7 +75,7 @@ export interface paths {
         put?: never;
         /**
          * Count the tokens of a Messages request.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["count_tokens"];
         delete?: never;
@@ -95,7 +95,7 @@ export interface paths {
         put?: never;
         /**
          * A request to OpenAI's embeddings API.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["embeddings"];
         delete?: never;
@@ -113,7 +113,7 @@ export interface paths {
         };
         /**
          * List the prompts in the format of OpenAI's model list.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         get: operations["models"];
         put?: never;
@@ -133,7 +133,7 @@ export interface paths {
         };
         /**
          * Show a prompt or a provider's model in the format of an OpenAI model.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         get: operations["model"];
         put?: never;
@@ -155,7 +155,7 @@ export interface paths {
         put?: never;
         /**
          * Compile a prompt and its inputs into a request that fits the context window, with a manifest of its contents.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         post: operations["compile"];
         delete?: never;
@@ -175,7 +175,7 @@ export interface paths {
         put?: never;
         /**
          * Compile a prompt, call its model, validate the response and record the call.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["run"];
         delete?: never;
@@ -195,7 +195,7 @@ export interface paths {
         put?: never;
         /**
          * Count the tokens of a text, a document or an image.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         post: operations["count"];
         delete?: never;
@@ -215,7 +215,7 @@ export interface paths {
         put?: never;
         /**
          * Show the chunks that a file is split into, and whether a model accepts the file.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         post: operations["inspect"];
         delete?: never;
@@ -235,7 +235,7 @@ export interface paths {
         put?: never;
         /**
          * Find prompt injection and sensitive data in a text or a file.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         post: operations["scan"];
         delete?: never;
@@ -253,13 +253,13 @@ export interface paths {
         };
         /**
          * List the published prompts.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, viewer, editor or admin.
          */
         get: operations["prompts"];
         put?: never;
         /**
          * Store an immutable version of a prompt.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         post: operations["publish"];
         delete?: never;
@@ -277,7 +277,7 @@ export interface paths {
         };
         /**
          * List the versions of a prompt, newest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["versions"];
         put?: never;
@@ -298,13 +298,13 @@ export interface paths {
         get?: never;
         /**
          * Point a label at a version.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         put: operations["promote"];
         post?: never;
         /**
          * Remove a label.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         delete: operations["unlabel"];
         options?: never;
@@ -323,7 +323,7 @@ export interface paths {
         put?: never;
         /**
          * Move a label back to its previous version.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         post: operations["rollback"];
         delete?: never;
@@ -341,7 +341,7 @@ export interface paths {
         };
         /**
          * Show a version with its files.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["show"];
         put?: never;
@@ -363,7 +363,7 @@ export interface paths {
         put?: never;
         /**
          * Mark a version as deprecated. If it was archived, it can be served again.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         post: operations["deprecate"];
         delete?: never;
@@ -383,7 +383,7 @@ export interface paths {
         put?: never;
         /**
          * Stop a version from being served.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         post: operations["archive"];
         delete?: never;
@@ -401,7 +401,7 @@ export interface paths {
         };
         /**
          * List who changed what, when and why, newest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["log"];
         put?: never;
@@ -421,7 +421,7 @@ export interface paths {
         };
         /**
          * Compare two prompts: their text, tokens and cost, and what the change can break.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["diff"];
         put?: never;
@@ -441,13 +441,13 @@ export interface paths {
         };
         /**
          * List the experiments with their results, newest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["experiments"];
         put?: never;
         /**
          * Start an experiment (A/B test) on the traffic of its first arm's prompt.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role admin.
          */
         post: operations["create_experiment"];
         delete?: never;
@@ -465,7 +465,7 @@ export interface paths {
         };
         /**
          * Show an experiment's means, their difference with its interval, and the verdict.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["report"];
         put?: never;
@@ -487,7 +487,7 @@ export interface paths {
         put?: never;
         /**
          * Assign a unit to an arm. The assignment is permanent.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["assign"];
         delete?: never;
@@ -507,7 +507,7 @@ export interface paths {
         put?: never;
         /**
          * Record feedback in an experiment, for one unit or from a file.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["record"];
         delete?: never;
@@ -527,7 +527,7 @@ export interface paths {
         put?: never;
         /**
          * End an experiment.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role admin.
          */
         post: operations["stop"];
         delete?: never;
@@ -545,13 +545,13 @@ export interface paths {
         };
         /**
          * List the feedback on a call or a unit, oldest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["feedback_on"];
         put?: never;
         /**
          * Record a rating or a measurement for a call or a unit. It counts in the experiment that they belong to.
-         * @description Requires an API key with at least the role `client`.
+         * @description Requires an API key with the role client, editor or admin.
          */
         post: operations["feedback"];
         delete?: never;
@@ -569,7 +569,7 @@ export interface paths {
         };
         /**
          * List the recorded calls, newest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["calls"];
         put?: never;
@@ -589,12 +589,97 @@ export interface paths {
         };
         /**
          * Show a recorded call with its manifest and feedback.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["call"];
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Report the calls, errors, tokens, cost and latency of each group of calls.
+         * @description Requires an API key with the role viewer, editor or admin.
+         */
+        get: operations["usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/erase": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Delete everything that is stored about a unit: its calls, its feedback and its variants in A/B tests. Usage totals
+         *     and the results of A/B tests do not change.
+         * @description Requires an API key with the role admin.
+         */
+        post: operations["erase"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List all API keys without their secrets, oldest first.
+         * @description Requires an API key with the role admin.
+         */
+        get: operations["keys"];
+        put?: never;
+        /**
+         * Create an API key. The response has its secret, which cannot be retrieved again.
+         * @description Requires an API key with the role admin.
+         */
+        post: operations["create_key"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/keys/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Revoke an API key. Every server rejects it within a second.
+         * @description Requires an API key with the role admin.
+         */
+        delete: operations["revoke_key"];
         options?: never;
         head?: never;
         patch?: never;
@@ -609,13 +694,13 @@ export interface paths {
         };
         /**
          * List the stored eval runs, newest first.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["evals"];
         put?: never;
         /**
          * Run a suite and store the run. With a baseline, also report whether the prompt may be released.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role editor or admin.
          */
         post: operations["evaluate"];
         delete?: never;
@@ -633,7 +718,7 @@ export interface paths {
         };
         /**
          * Show a stored run, with a page of its cases.
-         * @description Requires an API key with at least the role `admin`.
+         * @description Requires an API key with the role viewer, editor or admin.
          */
         get: operations["eval_run"];
         put?: never;
@@ -1807,6 +1892,16 @@ export interface components {
             version: string | null;
             /** @description The prompt's checksum. */
             checksum: string;
+            /**
+             * @description Whether the prompt was not published.
+             * @default false
+             */
+            draft: boolean;
+            /**
+             * @description The name of the API key that the call was made with, if it came through a server.
+             * @default null
+             */
+            key: string | null;
             /** @description The user, session or account ID (the randomization unit). */
             unit: string | null;
             /** @description The ID of the A/B test that chose the prompt. */
@@ -1844,6 +1939,16 @@ export interface components {
             version: string | null;
             /** @description The prompt's checksum. */
             checksum: string;
+            /**
+             * @description Whether the prompt was not published.
+             * @default false
+             */
+            draft: boolean;
+            /**
+             * @description The name of the API key that the call was made with, if it came through a server.
+             * @default null
+             */
+            key: string | null;
             /** @description The user, session or account ID (the randomization unit). */
             unit: string | null;
             /** @description The ID of the A/B test that chose the prompt. */
@@ -1879,6 +1984,202 @@ export interface components {
              * @default []
              */
             feedback: components["schemas"]["FeedbackRecord"][];
+        };
+        /** @description The result of [`GetUsage`]. */
+        UsageReport: {
+            /** @description A row for each group that has calls, in order of time and then of the other fields. */
+            rows: components["schemas"]["UsageRow"][];
+        };
+        /** @description One group of calls. It has only the group fields that were asked for, each of which is null if its calls have none. */
+        UsageRow: {
+            /** @description The start of the hour, such as `2027-01-31T09:00:00Z`. */
+            hour?: string | null;
+            /** @description The day, such as `2027-01-31`. */
+            day?: string | null;
+            /** @description The prompt's name. */
+            prompt?: string | null;
+            /** @description The prompt's version, or `draft` for a prompt that was not published. */
+            version?: string | null;
+            /** @description The model. */
+            model?: string | null;
+            /** @description The name of the API key. */
+            key?: string | null;
+            /**
+             * Format: uint64
+             * @description The number of calls.
+             */
+            calls: number;
+            /**
+             * Format: uint64
+             * @description How many of them failed.
+             */
+            errors: number;
+            /**
+             * Format: uint64
+             * @description The input tokens, including cached ones.
+             */
+            prompt_tokens: number;
+            /**
+             * Format: uint64
+             * @description The output tokens.
+             */
+            completion_tokens: number;
+            /**
+             * Format: uint64
+             * @description The input tokens that were read from the provider's cache.
+             */
+            cached_tokens: number;
+            /**
+             * Format: double
+             * @description The cost in US dollars of the calls that have a price. It is null if none has one.
+             */
+            cost: number | null;
+            /**
+             * Format: uint64
+             * @description The number of calls whose cost is unknown, and is not in `cost`.
+             */
+            unpriced_calls: number;
+            /**
+             * Format: double
+             * @description The median latency in milliseconds, to within 2%.
+             */
+            latency_p50_ms: number | null;
+            /**
+             * Format: double
+             * @description The 95th percentile of the latency in milliseconds, to within 2%.
+             */
+            latency_p95_ms: number | null;
+            /**
+             * Format: double
+             * @description The share of calls from which something was cut to fit the token budget, from 0 to 1.
+             */
+            trimmed_share: number;
+            /**
+             * Format: uint64
+             * @description The number of guard findings.
+             */
+            guard_findings: number;
+        };
+        /** @description What has been deleted. */
+        Erased: {
+            /**
+             * Format: uint
+             * @description The number of calls, each with its text and its feedback.
+             */
+            calls: number;
+            /**
+             * Format: uint
+             * @description The number of feedback records on the unit itself.
+             */
+            feedback: number;
+            /**
+             * Format: uint
+             * @description The number of A/B tests in which the unit had a variant.
+             */
+            assignments: number;
+        };
+        /** @description What has been deleted for being too old. */
+        Pruned: {
+            /**
+             * Format: uint
+             * @description The number of calls, each with its text and its feedback.
+             */
+            calls: number;
+            /**
+             * Format: uint
+             * @description The number of eval runs.
+             */
+            evals: number;
+        };
+        /** @description One page of a list. Pass `next` as `after` to get the following page. */
+        KeyPage: {
+            keys: components["schemas"]["Key"][];
+            next: string | null;
+            warnings?: components["schemas"]["Diagnostic"][];
+        };
+        /** @description An API key's metadata, without its secret. */
+        Key: {
+            /** @description The key's name, unique among valid keys. The audit log shows it as the author of the key's changes. */
+            name: string;
+            /** @description The key's permissions. */
+            role: components["schemas"]["KeyRole"];
+            /** @description The scopes granted to calls made with the key. */
+            scopes: string[];
+            /** @description When the key was created. */
+            created_at: string;
+            /** @description When the key was revoked, if it was. */
+            revoked_at: string | null;
+            /**
+             * @description When the key stops working.
+             * @default null
+             */
+            expires_at: string | null;
+            /**
+             * Format: uint32
+             * @description The most requests in any minute.
+             * @default null
+             */
+            rpm: number | null;
+            /**
+             * Format: double
+             * @description The most US dollars that the key may spend in a calendar month, in UTC.
+             * @default null
+             */
+            budget: number | null;
+            /**
+             * @description The only models that the key may call. If the list is empty, it may call any.
+             * @default []
+             */
+            models: string[];
+            /**
+             * @description The only prompts that the key may use. If the list is empty, it may use any.
+             * @default []
+             */
+            prompts: string[];
+        };
+        /** @description A set of [permissions](Permission) that an API key has. */
+        KeyRole: "client" | "viewer" | "editor" | "admin";
+        /** @description A newly created API key, with its secret. */
+        IssuedKey: {
+            /** @description The secret, which cannot be retrieved again. */
+            key: string;
+            /** @description The key's name, unique among valid keys. The audit log shows it as the author of the key's changes. */
+            name: string;
+            /** @description The key's permissions. */
+            role: components["schemas"]["KeyRole"];
+            /** @description The scopes granted to calls made with the key. */
+            scopes: string[];
+            /** @description When the key was created. */
+            created_at: string;
+            /** @description When the key was revoked, if it was. */
+            revoked_at: string | null;
+            /**
+             * @description When the key stops working.
+             * @default null
+             */
+            expires_at: string | null;
+            /**
+             * Format: uint32
+             * @description The most requests in any minute.
+             * @default null
+             */
+            rpm: number | null;
+            /**
+             * Format: double
+             * @description The most US dollars that the key may spend in a calendar month, in UTC.
+             * @default null
+             */
+            budget: number | null;
+            /**
+             * @description The only models that the key may call. If the list is empty, it may call any.
+             * @default []
+             */
+            models: string[];
+            /**
+             * @description The only prompts that the key may use. If the list is empty, it may use any.
+             * @default []
+             */
+            prompts: string[];
         };
         /** @description One page of a list. Pass `next` as `after` to get the following page. */
         RunSummaryPage: {
@@ -3702,7 +4003,15 @@ export interface operations {
         parameters: {
             query?: {
                 prompt?: string;
+                version?: string;
+                model?: string;
+                key?: string;
                 unit?: string;
+                id?: string;
+                status?: "ok" | "error";
+                error?: string;
+                from?: string;
+                to?: string;
                 limit?: number;
                 after?: string;
             };
@@ -3750,6 +4059,207 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CallRecord"];
+                };
+            };
+            /** @description The request was rejected or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    usage: {
+        parameters: {
+            query?: {
+                group_by?: string;
+                from?: string;
+                to?: string;
+                prompt?: string;
+                version?: string;
+                model?: string;
+                key?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The result, as the command line prints it with `--json` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
+                };
+            };
+            /** @description The request was rejected or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    erase: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** @description The unit, or the user ID that a client sent as OpenAI's `user` or Anthropic's `metadata.user_id`. */
+                    unit: string | number;
+                };
+            };
+        };
+        responses: {
+            /** @description The result, as the command line prints it with `--json` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Erased"];
+                };
+            };
+            /** @description The request was rejected or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    keys: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The result, as the command line prints it with `--json` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeyPage"];
+                };
+            };
+            /** @description The request was rejected or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    create_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** @description The key's name, which logs and usage reports show. */
+                    name: string;
+                    /**
+                     * @description The key's role. Default: `client`.
+                     * @default client
+                     */
+                    role?: "client" | "viewer" | "editor" | "admin";
+                    /**
+                     * @description The scopes that the key's calls are granted.
+                     * @default []
+                     */
+                    scopes?: string[];
+                    /** @description When the key stops working: after a date in UTC, at a timestamp, or after a duration such as `30d`. */
+                    expires?: string | null;
+                    /**
+                     * Format: uint32
+                     * @description The most requests in any minute.
+                     */
+                    rpm?: number | null;
+                    /**
+                     * Format: double
+                     * @description The most US dollars that the key may spend in a calendar month.
+                     */
+                    budget?: number | null;
+                    /**
+                     * @description The only models that the key may call. A `*` at the end of an entry stands for any text.
+                     * @default []
+                     */
+                    models?: string[];
+                    /**
+                     * @description The only prompts that a client key may use.
+                     * @default []
+                     */
+                    prompts?: string[];
+                };
+            };
+        };
+        responses: {
+            /** @description The result, as the command line prints it with `--json` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IssuedKey"];
+                };
+            };
+            /** @description The request was rejected or failed */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    revoke_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The result, as the command line prints it with `--json` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Key"];
                 };
             };
             /** @description The request was rejected or failed */

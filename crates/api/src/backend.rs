@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuecard_compiler::Prompt;
-use cuecard_core::Reservation;
+use cuecard_core::{Diagnostic, Reservation};
 use cuecard_evaluator::{CheckFunction, Evaluator};
-use cuecard_registry::AuditInfo;
+use cuecard_registry::{AuditInfo, Key, PRODUCTION, Permission};
 use cuecard_runtime::Options;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -33,7 +33,7 @@ pub trait Operation: Serialize + DeserializeOwned + JsonSchema {
     /// The operation's name in the OpenAPI document and in the Python package.
     const NAME: &str;
 
-    /// The operation's HTTP route and required role, or `None` if a server does not offer it.
+    /// The operation's HTTP route and required permission, or `None` if a server does not offer it.
     const ROUTE: Option<Route>;
 
     /// Executes the operation in this process. A front end calls [`Backend::perform`] instead.
@@ -102,6 +102,8 @@ impl<T: Serialize + JsonSchema> Response for Local<T> {
 pub struct Caller {
     /// The base options for calls, such as the granted scopes and the cancellation token.
     pub options: Options,
+    /// The API key of the request. Without one, the caller has the store's own credentials, and may do anything.
+    pub key: Option<Arc<Key>>,
     /// The author to record in the audit log.
     pub author: Option<String>,
     /// Prompts that are already loaded, keyed by the names used in an eval's arguments.
@@ -111,6 +113,20 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Fails unless the caller has `permission`, which `what` needs.
+    pub(crate) fn require(&self, permission: Permission, what: &str) -> Result<(), Diagnostic> {
+        self.key.as_ref().map_or(Ok(()), |key| key.require(permission, what))
+    }
+
+    /// Fails if `label` is `production` and the caller may not move that.
+    pub(crate) fn check_label(&self, label: &str) -> Result<(), Diagnostic> {
+        if label == PRODUCTION {
+            self.require(Permission::Administer, "moving `production`")
+        } else {
+            Ok(())
+        }
+    }
+
     /// Builds the audit log entry for a change that this caller makes.
     pub(crate) fn audit(
         &self,

@@ -1,6 +1,6 @@
 //! Where the REST API offers an operation, and who may call it.
 
-use cuecard_registry::KeyRole;
+use cuecard_registry::Permission;
 
 /// The HTTP route of an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -9,14 +9,14 @@ pub struct Route {
     pub method: Method,
     /// The path. Each `{name}` in it is a field of the request.
     pub path: &'static str,
-    /// The least role that the caller's API key needs.
-    pub role: KeyRole,
+    /// What the caller's API key must be allowed. Some requests need more.
+    pub permission: Permission,
 }
 
 impl Route {
     /// Creates a route.
-    pub const fn new(method: Method, path: &'static str, role: KeyRole) -> Self {
-        Self { method, path, role }
+    pub const fn new(method: Method, path: &'static str, permission: Permission) -> Self {
+        Self { method, path, permission }
     }
 }
 

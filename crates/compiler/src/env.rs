@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cuecard_core::{Diagnostic, Image, PreparedImage, Source};
-use cuecard_guard::{Guard, InjectionClassifier, MaskKey, Masks, ScanCache};
+use cuecard_guard::{Guard, InjectionClassifier, MaskKey, Masks, Provenance, ScanCache};
 use cuecard_tokens::Counter;
 use serde_json::{Map, Value};
 
@@ -97,6 +97,8 @@ pub struct Inherited {
     /// The minimum guard policy, set by the prompts that depend on this one.
     pub(crate) minimum_guard: Option<Guard>,
     pub(crate) masks: Masks,
+    /// The texts that the earlier steps were given.
+    pub(crate) sources: Vec<Arc<Provenance>>,
     /// The ID of each section whose summary this run wrote, and how many of its first turns that covers.
     pub(crate) summary_ends: BTreeMap<Arc<str>, usize>,
 }

@@ -62,6 +62,11 @@ impl<K: Eq + Hash, V: Clone> ByteCache<K, V> {
         self.0.get_or_insert_with(key, make).map(|(value, _)| value)
     }
 
+    /// Removes the value under `key`, if there is one.
+    pub fn remove(&self, key: &K) {
+        self.0.remove(key);
+    }
+
     /// Returns the approximate memory usage of the entries, in bytes.
     pub fn bytes(&self) -> u64 {
         self.0.weight()

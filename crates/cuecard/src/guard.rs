@@ -3,6 +3,6 @@
 
 pub use cuecard_guard::{
     Action, Channel, Expression, Guard, Kind, Leak, LeakKind, Level, MaskKey, Pattern, Policy,
-    SensitiveTool, TextSource, UntrustedValue,
+    SensitiveTool, TextSource, UntrustedValue, ValueType,
 };
 pub use cuecard_runtime::{Scan, ScanFinding};

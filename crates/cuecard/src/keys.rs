@@ -2,4 +2,4 @@
 
 #[doc(hidden)]
 pub use cuecard_registry::SESSION_TTL;
-pub use cuecard_registry::{IssuedKey, Key, KeyRole};
+pub use cuecard_registry::{IssuedKey, Key, KeyLimits, KeyRole, Permission};

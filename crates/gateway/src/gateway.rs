@@ -11,7 +11,7 @@ use cuecard_runtime::{Attribution, Name};
 use crate::body::Body;
 use crate::client::{ClientApi, ClientRequest, Finished, ResponseSink};
 use crate::headers;
-use crate::json;
+use crate::json::{self, Fields};
 use crate::mask::Masker;
 use crate::prompt::PromptCall;
 use crate::proxy::{ProxyCall, with_best_api};
@@ -56,12 +56,20 @@ impl Gateway {
             reject_stored_state(&body)?;
         }
         let format = ResponseFormat::of(api.protocol(), name.into_owned(), &body);
+        let unit = self.unit(&body)?;
         let is_strict = self.registry.runtime().settings().gateway.strict;
         let model = match self.target(api, &format.model, &body)? {
             Target::Model(model) if !is_strict || api == ClientApi::Embeddings => *model,
             target => {
                 drop(body);
-                let call = PromptCall::new(&self.registry, target, format, &bytes, options)?;
+                let call = PromptCall::new(
+                    &self.registry,
+                    target,
+                    format,
+                    &bytes,
+                    unit.as_deref(),
+                    options,
+                )?;
                 drop(bytes);
                 return if api == ClientApi::CountTokens {
                     call.count_tokens()
@@ -71,7 +79,8 @@ impl Gateway {
             }
         };
 
-        let mut attribution = Attribution::for_unit(unit(&body)?);
+        options.check_access(|access| access.check_prompt(None))?;
+        let mut attribution = Attribution::for_unit(unit);
         let call_id = reserve_call_id(&mut attribution);
         if api != ClientApi::CountTokens {
             sink.set_headers(headers::call_id(call_id));
@@ -94,6 +103,20 @@ impl Gateway {
         Ok(call.run(masked).await?)
     }
 
+    /// Returns the user or account that the call is for: its `unit`, or else a hash of the user that it names to the provider.
+    fn unit(&self, body: &Body<'_>) -> Result<Option<String>, Error> {
+        if let Some(json) = body.get("unit") {
+            let unit: Unit =
+                serde_json::from_str(json).map_err(|error| invalid_request(error.to_string()))?;
+            return Ok(Some(Name::Foreign("unit").check(&unit)?.to_owned()));
+        }
+        let metadata = body.get("metadata").map(Fields::of).unwrap_or_default();
+        let fields = [body.get("safety_identifier"), body.get("user"), metadata.get("user_id")];
+        let user =
+            fields.into_iter().flatten().filter_map(json::string).find(|user| !user.is_empty());
+        user.map(|user| self.registry.hashed_unit(&user)).transpose()
+    }
+
     fn target(&self, api: ClientApi, name: &str, body: &Body<'_>) -> Result<Target, Error> {
         if api == ClientApi::Embeddings {
             return Ok(Target::Model(
@@ -104,14 +127,6 @@ impl Gateway {
         let default_vendor = (!body.is_set("inputs")).then(|| api.vendor());
         route::resolve(&self.registry, name, default_vendor)
     }
-}
-
-/// Returns the request's `unit`: the user or account that the call is for.
-fn unit(body: &Body<'_>) -> Result<Option<String>, Diagnostic> {
-    let Some(json) = body.get("unit") else { return Ok(None) };
-    let unit: Unit =
-        serde_json::from_str(json).map_err(|error| invalid_request(error.to_string()))?;
-    Ok(Some(Name::Foreign("unit").check(&unit)?.to_owned()))
 }
 
 /// Rejects a Responses request that depends on state at the provider. The gateway could not restore the values that

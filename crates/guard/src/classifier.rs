@@ -10,6 +10,9 @@ use crate::kind::{Hit, Kind};
 /// A shorter text, such as a key, a number or a name, has no room for an instruction.
 const MIN_CLASSIFIED_BYTES: usize = 12;
 
+/// A text without spaces is a name or an ID, unless it is long enough for words that are joined in another way.
+const MIN_UNSPACED_BYTES: usize = 24;
+
 /// A model that finds prompt injections.
 pub trait InjectionClassifier: Debug + Send + Sync {
     /// Returns the byte ranges of `text` that contain a prompt injection, in order and without overlap.
@@ -18,7 +21,8 @@ pub trait InjectionClassifier: Debug + Send + Sync {
 
 /// Adds what `classifier` finds in `text` to `hits`, unless those already have an attack in the same place.
 pub(crate) fn add_hits(classifier: &dyn InjectionClassifier, text: &str, hits: &mut Vec<Hit>) {
-    let has_words = text.trim().contains(|c: char| c.is_whitespace() || is_unspaced(c));
+    let has_words = text.len() >= MIN_UNSPACED_BYTES
+        || text.trim().contains(|c: char| c.is_whitespace() || is_unspaced(c));
     if text.len() < MIN_CLASSIFIED_BYTES || !has_words || !text.contains(char::is_alphabetic) {
         return;
     }

@@ -50,7 +50,8 @@ pub use masks::{
 };
 pub use policy::{Action, Expression, Pattern, Policy};
 pub use provenance::{
-    LinkFilter, Provenance, ProvenanceCheck, ProvenancePolicy, TextSource, UntrustedValue,
+    LinkFilter, Provenance, ProvenanceCheck, ProvenancePolicy, TextFormat, TextSource,
+    UntrustedValue, ValueType,
 };
 pub use sanitize::{
     Finding, PRIVATE_KEY_CONTEXT_BYTES, SCAN_CONTEXT_BYTES, Sanitized, Sanitizer, ScanInput,

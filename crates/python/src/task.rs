@@ -97,7 +97,7 @@ impl PendingCall {
             .map(|value| {
                 (
                     &*value.parameter,
-                    value.rule,
+                    value.value_type.rule(),
                     &*value.source.name,
                     value.source.locator.as_deref(),
                     value.is_blocked(),

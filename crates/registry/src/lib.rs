@@ -26,15 +26,16 @@ mod state;
 pub mod store;
 mod versions;
 
-pub use self::auth::SESSION_TTL;
+pub use self::auth::{RateLimited, SESSION_TTL};
 pub use self::calls::{
-    Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
-    FeedbackTarget, ForwardedCall, reserve_call_id,
+    Backlog, CallFilter, CallRecord, CallStatus, CallSummary, Erased, Feedback, FeedbackReceipt,
+    FeedbackRecord, FeedbackTarget, ForwardedCall, GroupBy, Pruned, UsageQuery, UsageRow,
+    reserve_call_id,
 };
 pub use self::experiments::{ArmReport, Observation, ObservationCounts, Report, Snapshot};
 pub use self::model::{
     ArmPlan, Assignment, AuditInfo, Combine, Event, EventAction, Experiment, IssuedKey, Key,
-    KeyRole, PRODUCTION, PromptFiles, Provenance, Version, VersionStatus,
+    KeyLimits, KeyRole, PRODUCTION, Permission, PromptFiles, Provenance, Version, VersionStatus,
 };
 pub use self::release::{
     Fingerprinted, LabelChange, Published, StoppedExperiment, add_verdict, has_verdict,

@@ -32,9 +32,9 @@ pub use self::compile::{
     SpanOrigin, TextSpan, find_field,
 };
 pub use self::config::{
-    Approval, ApprovalRequest, Attribution, Embedder, Embeddings, GatewaySettings, Models, Name,
-    Options, OutputType, OutputValidator, Progress, Provider, Recording, Settings, Toolbox,
-    WarningListener, is_path,
+    Access, Approval, ApprovalRequest, Attribution, Embedder, Embeddings, GatewaySettings, Models,
+    Name, Options, OutputType, OutputValidator, Progress, Provider, Recording, Retention, Settings,
+    Toolbox, WarningListener, is_path,
 };
 pub use self::files::{disk, fork};
 pub use self::json::{json_span, with_exact_numbers};

@@ -7,7 +7,7 @@ use axum::body::{Body, BodyDataStream};
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
-use cuecard::keys::{Key, KeyRole};
+use cuecard::keys::{Key, Permission};
 use cuecard::{Code, Engine};
 use cuecard_core::{Reservation, format_count};
 use futures_util::StreamExt as _;
@@ -99,11 +99,11 @@ impl App {
         Ok(result.map_err(|_| ApiError::internal())??)
     }
 
-    /// Authenticates a request by its API key or session cookie, and requires at least `role`.
+    /// Authenticates a request by its API key or session cookie, and requires `permission`.
     pub(crate) async fn authorize(
         &self,
         head: &Parts,
-        role: KeyRole,
+        permission: Permission,
     ) -> Result<Arc<Key>, ApiError> {
         let key =
             match (api_keys(&head.headers).next(), session_token(&head.method, &head.headers)?) {
@@ -115,30 +115,30 @@ impl App {
                 (None, None) => None,
             };
         match key {
-            Some(key) if key.role >= role => Ok(key),
-            Some(key) => Err(ApiError::new(
-                Code::Forbidden,
-                format!("this needs an admin key, and `{}` is a {} key", key.name, key.role),
-            )),
+            Some(key) => {
+                key.require(permission, "this")?;
+                Ok(key)
+            }
             None => Err(ApiError::new(
                 Code::Unauthorized,
-                "missing, invalid or revoked API key; send a valid key as `Authorization: Bearer KEY` or `x-api-key: KEY`",
+                "missing, invalid, expired or revoked API key; send a valid key as `Authorization: Bearer KEY` or `x-api-key: KEY`",
             )),
         }
     }
 
-    /// Authorizes `request` for `role`, takes a concurrency permit and reads the body.
+    /// Authorizes `request` for `permission`, counts it towards its key's rate limit, takes a concurrency permit and reads the body.
     pub(crate) async fn admit(
         self: &Arc<Self>,
         request: Request,
-        role: KeyRole,
+        permission: Permission,
     ) -> Result<AdmittedRequest, ApiError> {
         let (head, body) = request.into_parts();
-        let key = self.authorize(&head, role).await?;
+        let key = self.authorize(&head, permission).await?;
         let deadline = Instant::now() + self.limits.time;
         if let Some(logged_key) = head.extensions.get::<LoggedKey>() {
             logged_key.set(&key);
         }
+        self.count_request(&key).await?;
         let permit = self.limiter.try_acquire()?;
         let memory = Reservation::default();
         let content_length = head
@@ -158,6 +158,18 @@ impl App {
             permit,
             memory: memory.into(),
         })
+    }
+
+    /// Counts a request towards the rate limit of `key`, or rejects it.
+    async fn count_request(&self, key: &Key) -> Result<(), ApiError> {
+        let registry = self.engine.as_ref().registry();
+        if registry.needs_meter_sync(key) && !registry.is_store_unavailable() {
+            // If the store cannot be read, the limits still hold for this replica alone.
+            drop(self.read_database(|engine| engine.as_ref().registry().sync_meters()).await);
+        }
+        registry
+            .count_request(key)
+            .map_err(|limited| ApiError::from(limited.error).retry_after(limited.retry_after))
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), ApiError> {

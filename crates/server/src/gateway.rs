@@ -7,7 +7,7 @@ use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::post;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard_core::Usage;
 use cuecard_gateway::{ClientApi, ClientRequest, ResponseSink};
 use cuecard_wire::Frame;
@@ -31,7 +31,7 @@ async fn handle(app: Arc<App>, api: ClientApi, request: Request) -> Result<Respo
     let headers = request.headers().clone();
     let is_beta =
         request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "beta=true"));
-    let admitted = app.admit(request, KeyRole::Client).await?;
+    let admitted = app.admit(request, Permission::Call).await?;
     let response = admitted.respond_for(api, move |app, body, caller, events| async move {
         let request = ClientRequest { api, headers, is_beta, body, options: caller.options };
         Ok(app.gateway.handle(request, &Sink { app: &app, events }).await?)

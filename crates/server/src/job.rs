@@ -37,7 +37,7 @@ impl AdmittedRequest {
         self.start_async(|app, body, caller| async move { work(&app.engine, body, caller) })
     }
 
-    /// Starts `work` on the request body, with the API key's scopes and its name as the author. It may block
+    /// Starts `work` on the request body, with the API key's scopes and limits, and its name as the author. It may block
     /// until its first `await`.
     pub(crate) fn start_async<T, F>(
         self,
@@ -52,9 +52,11 @@ impl AdmittedRequest {
         let options = Options {
             grants: key.scopes.clone(),
             cancel: Some(cancel.clone()),
+            access: Some(app.engine.as_ref().registry().access(key.clone())),
             ..Options::default()
         };
-        let caller = Caller { options, author: Some(key.name.clone()), ..Caller::default() };
+        let caller =
+            Caller { options, author: Some(key.name.clone()), key: Some(key), ..Caller::default() };
         let (sender, result) = oneshot::channel();
         let task = async move {
             let outcome = match memory.acquire(operations::estimate_memory(&body), MEMORY_LABEL) {

@@ -49,6 +49,8 @@ use self::response::json_response;
 /// How long a request waits for memory held by other requests before the client is told to retry.
 const MEMORY_WAIT: Duration = Duration::from_secs(5);
 
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+
 /// The server's limits on requests.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -127,6 +129,8 @@ impl Server {
         }
         // Load the API keys now so that they stay available if the database becomes unavailable.
         engine.authenticate("")?;
+        // So does the key for hashing user IDs. If this fails, it is tried again when a request needs it.
+        drop(engine.as_ref().registry().hashed_unit(""));
         Ok(Self {
             listener,
             first_key,
@@ -157,12 +161,26 @@ impl Server {
         runtime.max_blocking_threads(self.app.limits.concurrency + 8).enable_all();
         runtime.on_thread_start(cuecard::use_current_runtime);
         let runtime = runtime.build().map_err(|error| io_error("start", &error))?;
+        runtime.spawn(prune_periodically(engine.clone()));
         let served = runtime.block_on(listen::serve(self.listener, router(self.app.clone())));
         // This cancels any work that is still running, which is then recorded as cancelled.
         runtime.shutdown_timeout(Duration::from_secs(2));
         engine.flush()?;
+        engine.as_ref().registry().flush_meters()?;
         tracing::info!(event = "stopped");
         served.map_err(|error| io_error("serve", &error))
+    }
+}
+
+/// Deletes the records that have outlived their retention period, now and then at every interval.
+async fn prune_periodically(engine: Engine) {
+    loop {
+        let engine = engine.clone();
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || engine.prune()).await {
+            let warning = format!("cannot delete old records: {}", error.first().message);
+            tracing::warn!(warning);
+        }
+        tokio::time::sleep(PRUNE_INTERVAL).await;
     }
 }
 

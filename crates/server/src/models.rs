@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use serde_json::{Value, json};
 
 use crate::App;
@@ -23,7 +23,7 @@ pub(crate) async fn model(
     id: Result<Path<String>, PathRejection>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let admitted = app.admit(request, KeyRole::Client).await?;
+    let admitted = app.admit(request, Permission::Compile).await?;
     let Path(id) = id.map_err(ApiError::invalid_request)?;
     let mut job = admitted.start_async(|app, _, _| async move {
         app.gateway.check_model(&id)?;
@@ -37,7 +37,7 @@ pub(crate) async fn models(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let mut job = app.admit(request, KeyRole::Client).await?.start(|engine, _, _| {
+    let mut job = app.admit(request, Permission::Compile).await?.start(|engine, _, _| {
         let models: Vec<_> = engine.servable()?.iter().map(|id| model_object(id)).collect();
         Ok(json!({"object": "list", "data": models}).to_string())
     });

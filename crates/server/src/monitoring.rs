@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard_core::{MemoryBudget, Usage};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -85,7 +85,7 @@ pub(crate) async fn metrics(
     State(app): State<Arc<App>>,
     head: Parts,
 ) -> Result<Response, ApiError> {
-    app.authorize(&head, KeyRole::Client).await?;
+    app.authorize(&head, Permission::Compile).await?;
     let metrics = &app.metrics;
     let backlog = app.engine.backlog();
     let mut registry = Registry::with_prefix("cuecard");

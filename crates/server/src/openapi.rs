@@ -1,6 +1,6 @@
 //! The OpenAPI document, generated from the table of operations.
 
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard::{Engine, Error, RunError};
 use cuecard_api::{JsonOperation, Method, Route, schema_of};
 use cuecard_gateway::{ChatRequest, ClientApi};
@@ -15,7 +15,7 @@ fn json_content(schema: &Value) -> Value {
 /// Describes a route whose arguments match `schema`, and whose result matches `response`.
 fn describe_route(
     name: &str,
-    Route { method, path, role }: Route,
+    Route { method, path, permission }: Route,
     mut schema: Value,
     response: &Value,
 ) -> Value {
@@ -26,7 +26,14 @@ fn describe_route(
         properties.into_iter().partition(|(name, _)| in_path(name) || !method.has_body());
     let parameter = |(name, mut property): (String, Value)| {
         // A URL cannot express null, so use only the first type of a nullable parameter.
-        property["type"] = property["type"].get(0).unwrap_or(&property["type"]).clone();
+        if let Some(values) = property.get_mut("enum").and_then(Value::as_array_mut) {
+            values.retain(|value| !value.is_null());
+        }
+        if let Some(first) = property["anyOf"].get(0).cloned() {
+            property["anyOf"] = json!([first]);
+        } else if let Some(first) = property["type"].get(0).cloned() {
+            property["type"] = first;
+        }
         json!({
             "name": name,
             "in": if in_path(&name) { "path" } else { "query" },
@@ -41,7 +48,7 @@ fn describe_route(
     let mut route = json!({
         "operationId": name,
         "summary": schema["description"],
-        "description": format!("Requires an API key with at least the role `{role}`."),
+        "description": format!("Requires an API key with the role {}.", permission.describe_roles()),
         "parameters": url_fields.into_iter().map(parameter).collect::<Vec<_>>(),
         "responses": {
             "200": {
@@ -100,16 +107,21 @@ pub fn document() -> Value {
     let string_schema = json!({"type": "string"});
     for api in ClientApi::ALL {
         let (name, schema) = model_api_schema(api);
-        add(name, Route::new(Method::Post, api.path(), KeyRole::Client), schema, &any_object);
+        add(name, Route::new(Method::Post, api.path(), Permission::Call), schema, &any_object);
     }
     let schema = json!({"description": "List the prompts in the format of OpenAI's model list."});
-    add("models", Route::new(Method::Get, "/v1/models", KeyRole::Client), schema, &any_object);
+    add("models", Route::new(Method::Get, "/v1/models", Permission::Compile), schema, &any_object);
     let schema = json!({
         "description": "Show a prompt or a provider's model in the format of an OpenAI model.",
         "required": ["id"],
         "properties": {"id": string_schema},
     });
-    add("model", Route::new(Method::Get, "/v1/models/{id}", KeyRole::Client), schema, &any_object);
+    add(
+        "model",
+        Route::new(Method::Get, "/v1/models/{id}", Permission::Compile),
+        schema,
+        &any_object,
+    );
     for operation in JsonOperation::<Engine>::ALL {
         // An operation without a route still adds its types, which the Python package uses.
         let response = operation.response_schema(&mut generator);

@@ -8,8 +8,7 @@ use axum::extract::rejection::RawPathParamsRejection;
 use axum::extract::{Query, RawPathParams, Request, State};
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
-use cuecard::keys::KeyRole;
-use cuecard::{Code, Engine};
+use cuecard::Engine;
 use cuecard_api::operations::Run;
 use cuecard_api::{JsonOperation, Method, Operation as _, Route, operations};
 use serde_json::{Map, Value, json};
@@ -40,13 +39,13 @@ pub(crate) fn routes() -> Router<Arc<App>> {
 /// Handles a request for `operation`. Arguments in the URL take precedence over those in the body.
 async fn perform(
     app: Arc<App>,
-    Route { method, role, .. }: Route,
+    Route { method, permission, .. }: Route,
     operation: &'static JsonOperation<Engine>,
     path_params: Result<RawPathParams, RawPathParamsRejection>,
     request: Request,
 ) -> Result<Response, ApiError> {
     let query = Query::<Vec<(String, String)>>::try_from_uri(request.uri());
-    let admitted = app.admit(request, role).await?;
+    let admitted = app.admit(request, permission).await?;
     let Query(query) = query.map_err(ApiError::invalid_request)?;
     let mut url_arguments = Map::new();
     if !method.has_body() {
@@ -61,7 +60,7 @@ async fn perform(
     for (name, value) in &path_params.map_err(ApiError::invalid_request)? {
         url_arguments.insert(name.to_owned(), value.into());
     }
-    let is_admin = admitted.key.role == KeyRole::Admin;
+
     let response = admitted.respond(move |app, body, caller, events| async move {
         let parsed_body = if body.is_empty() || !method.has_body() {
             Map::new().into()
@@ -72,13 +71,6 @@ async fn perform(
         let Value::Object(mut arguments) = parsed_body else {
             return Err(ApiError::invalid_request("the body is not a JSON object"));
         };
-        // Otherwise a client key could send anything to the providers, with the guardrails turned off.
-        if !is_admin && arguments.get("prompt").is_some_and(|prompt| !prompt.is_string()) {
-            return Err(ApiError::new(
-                Code::Forbidden,
-                "only an admin key can use a prompt that is not published",
-            ));
-        }
         arguments.extend(url_arguments);
         if operation.name == Run::NAME {
             // A run spends most of its time waiting for the model, which must not hold a thread.

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::schema::{CALLS, FEEDBACK, RESPONSES, TEXTS};
+use serde_json::Value;
+
+use crate::schema::{CALLS, FEEDBACK, RESPONSES, SEARCHABLE_CALLS, TEXTS};
 use crate::transaction::{OnConflict, values};
+use crate::usage::{CallFacts, UsageGroup};
 use crate::{Result, Transaction, migration};
 
 /// A recorded call.
@@ -30,6 +33,24 @@ pub struct CallQuery<'a> {
     pub unit: Option<&'a str>,
     /// Matches calls whose ID sorts before this one.
     pub before: Option<&'a str>,
+    /// Matches calls to this version, or to drafts if it is `draft`.
+    pub version: Option<&'a str>,
+    /// Matches calls whose last request went to this model.
+    pub model: Option<&'a str>,
+    /// Matches calls made with the API key of this name.
+    pub key: Option<&'a str>,
+    /// Matches calls that failed with this error code.
+    pub error: Option<&'a str>,
+    /// Matches only failed calls, or only successful ones.
+    pub has_failed: Option<bool>,
+    /// Matches calls that ended at or after this time, in milliseconds since the Unix epoch.
+    pub from: Option<i64>,
+    /// Matches calls that ended before this time.
+    pub to: Option<i64>,
+}
+
+pub(crate) fn call_row((id, prompt, unit, detail): (String, String, String, String)) -> CallRow {
+    CallRow { id, prompt, unit, detail }
 }
 
 /// One feedback record.
@@ -53,12 +74,49 @@ fn feedback_row((key, subject, value, at): (String, String, f64, i64)) -> Feedba
 }
 
 impl Transaction {
-    /// Inserts `calls`. Existing calls are overwritten, so that a batch can be retried.
-    pub fn put_calls<'a>(&mut self, calls: impl Iterator<Item = &'a CallRow>) -> Result<()> {
-        let rows: Vec<_> = calls
-            .map(|CallRow { id, prompt, unit, detail }| values![id, prompt, unit, detail])
-            .collect();
-        self.insert(&CALLS, &rows, OnConflict::Replace)
+    /// Inserts `calls`, and adds them to the usage totals. A call that is stored already is skipped, so that a batch
+    /// can be retried.
+    pub fn add_calls<'a>(&mut self, calls: impl Iterator<Item = &'a CallRow>) -> Result<()> {
+        let mut calls = BTreeMap::from_iter(calls.map(|call| (call.id.as_str(), call)));
+        let ids = Vec::from_iter(calls.keys().copied());
+        for (id,) in
+            self.query_in::<(String,)>("SELECT id FROM cuecard_calls WHERE id", &[], &ids)?
+        {
+            calls.remove(id.as_str());
+        }
+        let facts = self.insert_calls(calls.into_values(), OnConflict::Fail)?;
+        self.add_usage(&facts)
+    }
+
+    /// Inserts `calls` with the columns that they are searched by, and returns their facts.
+    pub(crate) fn insert_calls<'a>(
+        &mut self,
+        calls: impl Iterator<Item = &'a CallRow>,
+        on_conflict: OnConflict,
+    ) -> Result<Vec<CallFacts>> {
+        let mut rows = Vec::new();
+        let mut all_facts = Vec::new();
+        for CallRow { id, prompt, unit, detail } in calls {
+            let facts = CallFacts::read(id, prompt, detail);
+            let UsageGroup { at, version, model, key, .. } = &facts.group;
+            rows.push(values![id, prompt, unit, detail, at, version, model, key, facts.error]);
+            all_facts.push(facts);
+        }
+        self.insert(&SEARCHABLE_CALLS, &rows, on_conflict)?;
+        Ok(all_facts)
+    }
+
+    /// Makes the calls of an earlier release searchable, and adds them to the usage totals.
+    pub(crate) fn index_old_calls(&mut self) -> Result<()> {
+        let mut before = None;
+        loop {
+            let calls =
+                self.calls(CallQuery { before: before.as_deref(), ..CallQuery::default() }, 2000)?;
+            let Some(last) = calls.last() else { return Ok(()) };
+            before = Some(last.id.clone());
+            let facts = self.insert_calls(calls.iter(), OnConflict::Replace)?;
+            self.add_usage(&facts)?;
+        }
     }
 
     /// Returns up to `limit` calls that match `filter`, newest first.
@@ -66,22 +124,34 @@ impl Transaction {
         let columns = CALLS.column_names().join(", ");
         let mut sql = format!("SELECT {columns} FROM cuecard_calls WHERE 1 = 1");
         let mut arguments = vec![limit.into()];
-        for (comparison, value) in [
+        let texts = [
             ("id =", filter.id),
             ("prompt =", filter.prompt),
             ("unit =", filter.unit),
             ("id <", filter.before),
-        ] {
+            ("version =", filter.version),
+            ("model =", filter.model),
+            ("key =", filter.key),
+            ("error =", filter.error),
+        ];
+        let texts = texts.map(|(comparison, text)| (comparison, text.map(Value::from)));
+        let times = [("at >=", filter.from), ("at <", filter.to)]
+            .map(|(comparison, at)| (comparison, at.map(Value::from)));
+        for (comparison, value) in texts.into_iter().chain(times) {
             if let Some(value) = value {
-                arguments.push(value.into());
+                arguments.push(value);
                 sql += &format!(" AND {comparison} ${}", arguments.len());
             }
         }
+        // The index of failed calls is used only if the query repeats its condition.
+        if filter.has_failed == Some(true) || filter.error.is_some() {
+            sql += " AND error <> ''";
+        }
+        if filter.has_failed == Some(false) {
+            sql += " AND error = ''";
+        }
         let rows = self.query(&(sql + " ORDER BY id DESC LIMIT $1"), &arguments)?;
-        Ok(rows
-            .into_iter()
-            .map(|(id, prompt, unit, detail)| CallRow { id, prompt, unit, detail })
-            .collect())
+        Ok(rows.into_iter().map(call_row).collect())
     }
 
     /// Stores pairs of a provider's response ID and a call's ID. If a provider repeats an ID, the last pair wins.
@@ -97,7 +167,7 @@ impl Transaction {
 
     /// Returns the ID of the call whose response has the provider's ID `response_id`.
     pub fn call_of_response(&mut self, response_id: &str) -> Result<Option<String>> {
-        if !migration::has_response_ids(self)? {
+        if !migration::has_table(self, &RESPONSES)? {
             return Ok(None);
         }
         let sql = "SELECT call FROM cuecard_responses WHERE id = $1";

@@ -1,6 +1,6 @@
-//! Queries for API keys and console sessions. Only their hashes are stored.
+//! Queries for API keys, their limits and console sessions. Only the hashes of keys and sessions are stored.
 
-use crate::schema::{KEYS, SESSIONS};
+use crate::schema::{KEYS, METERS, SESSIONS};
 use crate::transaction::{OnConflict, values};
 use crate::{Result, Transaction};
 
@@ -13,6 +13,27 @@ impl Transaction {
     /// Inserts an API key, or replaces its metadata.
     pub fn put_key(&mut self, hash: &str, detail: &str) -> Result<()> {
         self.insert(&KEYS, &[values![hash, detail]], OnConflict::Replace)
+    }
+
+    /// Returns the name, the expiry time and the amount of each meter reading that has not expired by `now`.
+    pub fn meters(&mut self, now: i64) -> Result<Vec<(String, i64, f64)>> {
+        self.query(
+            "SELECT name, expires_at, amount FROM cuecard_meters WHERE expires_at > $1",
+            &values![now],
+        )
+    }
+
+    /// Adds `amounts`, which are distinct readings like those of [`Self::meters`], and deletes the expired ones.
+    pub fn add_to_meters<'a>(
+        &mut self,
+        amounts: impl Iterator<Item = (&'a str, i64, f64)>,
+        now: i64,
+    ) -> Result<()> {
+        let rows = Vec::from_iter(
+            amounts.map(|(name, expires_at, amount)| values![name, expires_at, amount]),
+        );
+        self.insert(&METERS, &rows, OnConflict::Add)?;
+        self.execute("DELETE FROM cuecard_meters WHERE expires_at <= $1", &values![now])
     }
 
     /// Inserts a session for the API key whose hash is `key`.

@@ -22,6 +22,7 @@
 
 mod background;
 mod calls;
+mod deletion;
 mod error;
 mod evals;
 mod experiments;
@@ -41,6 +42,7 @@ mod sqlite;
 mod store;
 mod transaction;
 mod transfer;
+mod usage;
 
 pub use calls::{CallQuery, CallRow, FeedbackRow};
 pub use cuecard_core::StoreLocation as Location;
@@ -51,6 +53,7 @@ pub use open::describe_location;
 pub use registry::{EventRow, LabelRow, VersionRow};
 pub use store::Store;
 pub use transaction::Transaction;
+pub use usage::{DAY, DRAFT_VERSION, HOUR, UsageFields, UsageGroup, UsageTotals};
 
 /// The result of a store operation.
 pub type Result<T> = std::result::Result<T, cuecard_core::Diagnostic>;

@@ -10,6 +10,8 @@ pub enum Lock<'a> {
     Experiment(&'a str),
     /// Locks the feedback in this scope, which identifies one call or one unit.
     Feedback(&'a str),
+    /// Locks the usage totals and the meters of API keys. It is the last lock that a transaction takes.
+    Totals,
     /// Takes no lock. This is for transactions that only insert rows.
     Nothing,
 }

@@ -3,20 +3,22 @@
 use cuecard_core::{Code, Diagnostic};
 
 use crate::error::database_error;
+use crate::schema::{Table, USAGE};
 use crate::store::Database;
 use crate::transaction::values;
 use crate::{Location, Lock, Result, Store, Transaction};
 
 /// The migration at index N upgrades the schema from version N to N + 1.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("../migrations/1.sql"),
     include_str!("../migrations/2.sql"),
     include_str!("../migrations/3.sql"),
+    include_str!("../migrations/4.sql"),
 ];
 
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
-/// The oldest schema version that supports every read. A read-only store at this version or later
+/// The oldest schema version that supports the reads of its own release. A read-only store at this version or later
 /// can be used without migrating.
 const OLDEST_READABLE: i64 = 1;
 
@@ -53,9 +55,9 @@ pub(crate) fn schema_version(transaction: &mut Transaction) -> Result<Option<i64
     check_version(version, &transaction.location().to_string()).map(Some)
 }
 
-/// Returns whether the store has the table of response IDs. A read-only store may be too old to have it.
-pub(crate) fn has_response_ids(transaction: &mut Transaction) -> Result<bool> {
-    Ok(schema_version(transaction)? >= Some(3))
+/// Returns whether the store has `table`. A read-only store may be too old to have it.
+pub(crate) fn has_table(transaction: &mut Transaction, table: &Table) -> Result<bool> {
+    Ok(schema_version(transaction)? >= Some(table.since_version()))
 }
 
 /// Migrates a store from its `stored_version` to the current one. A read-only store is left
@@ -91,6 +93,9 @@ fn migrate(store: &Store) -> Result<()> {
     }
     for migration in MIGRATIONS.into_iter().skip(stored_version.unwrap_or(0) as usize) {
         transaction.execute_script(migration)?;
+    }
+    if stored_version < Some(USAGE.since_version()) {
+        transaction.index_old_calls()?;
     }
     transaction.execute("UPDATE cuecard_store SET version = $1", &values![VERSION])?;
     transaction.commit()

@@ -83,6 +83,37 @@ pub(crate) const CALLS: Table = Table {
     columns: &[("id", Text), ("prompt", Text), ("unit", Text), ("detail", Text)],
     key_len: 1,
 };
+/// [`CALLS`] together with the columns that calls are searched by.
+pub(crate) const SEARCHABLE_CALLS: Table = Table {
+    name: "calls",
+    columns: &[
+        ("id", Text),
+        ("prompt", Text),
+        ("unit", Text),
+        ("detail", Text),
+        ("at", Integer),
+        ("version", Text),
+        ("model", Text),
+        ("key", Text),
+        ("error", Text),
+    ],
+    key_len: 1,
+};
+/// The totals of calls for each hour and day.
+pub(crate) const USAGE: Table = Table {
+    name: "usage",
+    columns: &[("id", Text), ("rollup", Text), ("start", Integer), ("detail", Text)],
+    key_len: 1,
+};
+/// What counts towards the limits of API keys.
+pub(crate) const METERS: Table = Table {
+    name: "meters",
+    columns: &[("name", Text), ("expires_at", Integer), ("amount", Real)],
+    key_len: 2,
+};
+/// The keys under which user IDs are hashed.
+pub(crate) const UNIT_KEYS: Table =
+    Table { name: "unit_keys", columns: &[("key", Text), ("created_at", Integer)], key_len: 1 };
 /// The call that each provider's response ID belongs to.
 pub(crate) const RESPONSES: Table =
     Table { name: "responses", columns: &[("id", Text), ("call", Text)], key_len: 1 };
@@ -128,7 +159,7 @@ pub(crate) const REPLIES: Table = Table {
 };
 
 /// The tables that are included in an export.
-pub(crate) const EXPORTED_TABLES: [&Table; 14] = [
+pub(crate) const EXPORTED_TABLES: [&Table; 17] = [
     &VERSIONS,
     &LABELS,
     &EVENTS,
@@ -143,9 +174,21 @@ pub(crate) const EXPORTED_TABLES: [&Table; 14] = [
     &RESULTS,
     &VERDICTS,
     &KEYS,
+    &USAGE,
+    &METERS,
+    &UNIT_KEYS,
 ];
 
 impl Table {
+    /// Returns the schema version that added the table.
+    pub(crate) fn since_version(&self) -> i64 {
+        match self.name {
+            "responses" => 3,
+            "usage" | "meters" | "unit_keys" => 4,
+            _ => 1,
+        }
+    }
+
     pub(crate) fn column_names(&self) -> Vec<&'static str> {
         self.columns.iter().map(|(name, _)| *name).collect()
     }

@@ -1,8 +1,10 @@
-//! Secrets that all replicas of a store share. They are left out of exports.
+//! Secrets that all replicas of a store share. Only the keys for user IDs are exported, since the
+//! exported calls could not be found or erased without them.
 
 use crate::error::database_error;
-use crate::transaction::values;
-use crate::{Lock, Result, Store};
+use crate::schema::UNIT_KEYS;
+use crate::transaction::{OnConflict, values};
+use crate::{Lock, Result, Store, Transaction, migration};
 
 impl Store {
     /// Returns the secret called `name`, storing `proposal` first if there is none. When replicas
@@ -23,5 +25,21 @@ impl Store {
             .ok_or_else(|| database_error("a secret was deleted while it was being stored"))?;
         transaction.commit()?;
         Ok(secret)
+    }
+}
+
+impl Transaction {
+    /// Returns the keys under which user IDs are hashed, oldest first.
+    pub fn unit_keys(&mut self) -> Result<Vec<String>> {
+        if !migration::has_table(self, &UNIT_KEYS)? {
+            return Ok(Vec::new());
+        }
+        let rows = self.query("SELECT key FROM cuecard_unit_keys ORDER BY created_at, key", &[])?;
+        Ok(rows.into_iter().map(|(key,)| key).collect())
+    }
+
+    /// Adds a key for hashing user IDs.
+    pub fn add_unit_key(&mut self, key: &str, now: i64) -> Result<()> {
+        self.insert(&UNIT_KEYS, &[values![key, now]], OnConflict::Fail)
     }
 }

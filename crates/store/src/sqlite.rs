@@ -25,7 +25,7 @@ pub(crate) type Transaction = sqlx::Transaction<'static, Sqlite>;
 /// The connection pools for readers and for writers.
 pub(crate) struct Database {
     pub(crate) readers: SqlitePool,
-    writers: SqlitePool,
+    pub(crate) writers: SqlitePool,
 }
 
 impl Database {

@@ -15,11 +15,17 @@ use crate::{Location, Lock, Result, Store, sqlite};
 /// search, so larger batches are slower.
 pub(crate) const BATCH_SIZE: usize = 64;
 
+const ADVISORY_LOCK: &str = "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))";
+
 /// What an insert does when a row with the same primary key already exists.
 #[derive(Clone, Copy)]
 pub(crate) enum OnConflict {
     Fail,
     Replace,
+    /// The new row is left out.
+    Skip,
+    /// The last column of the new row is added to that of the old one.
+    Add,
 }
 
 /// A database transaction. It is rolled back on drop unless it has been committed.
@@ -111,10 +117,8 @@ impl Transaction {
                 "SELECT 1 FROM cuecard_experiments WHERE id = $1 FOR UPDATE",
                 &[id.into()],
             ),
-            Lock::Feedback(scope) => self.execute(
-                "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))",
-                &[scope.into()],
-            ),
+            Lock::Feedback(scope) => self.execute(ADVISORY_LOCK, &[scope.into()]),
+            Lock::Totals => self.execute(ADVISORY_LOCK, &["totals".into()]),
             Lock::Nothing => Ok(()),
         }
     }
@@ -206,6 +210,17 @@ impl Transaction {
         Ok(rows)
     }
 
+    /// Deletes the rows of `table` whose `column` is one of `keys`.
+    pub(crate) fn delete_in(
+        &mut self,
+        table: &Table,
+        column: &str,
+        keys: &[impl AsRef<str>],
+    ) -> Result<()> {
+        let delete = format!("DELETE FROM cuecard_{} WHERE {column}", table.name);
+        self.query_in::<()>(&delete, &[], keys).map(drop)
+    }
+
     /// Inserts `rows` in batches. Each row has a value for each of the table's columns, in order.
     pub(crate) fn insert(
         &mut self,
@@ -217,6 +232,15 @@ impl Transaction {
         let width = names.len();
         let conflict_clause = match on_conflict {
             OnConflict::Fail => String::new(),
+            OnConflict::Skip => " ON CONFLICT DO NOTHING".to_owned(),
+            OnConflict::Add => {
+                let key = names[..table.key_len].join(", ");
+                let sum = names[width - 1];
+                format!(
+                    " ON CONFLICT ({key}) DO UPDATE SET {sum} = cuecard_{}.{sum} + excluded.{sum}",
+                    table.name
+                )
+            }
             OnConflict::Replace => {
                 let (key, rest) = names.split_at(table.key_len);
                 let updates: Vec<_> =

@@ -9,8 +9,10 @@ use cuecard_core::{Code, Diagnostic};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::calls::call_row;
+use crate::error::database_error;
 use crate::row::Row;
-use crate::schema::{ColumnType, EXPORTED_TABLES, RESPONSES, TEXTS, Table};
+use crate::schema::{CALLS, ColumnType, EXPORTED_TABLES, TEXTS, Table, UNIT_KEYS, USAGE};
 use crate::transaction::{BATCH_SIZE, OnConflict};
 use crate::{Lock, Result, Store, Transaction, migration};
 
@@ -29,9 +31,11 @@ impl Store {
     pub fn export(&self, now: i64, out: &mut dyn Write) -> Result<u64> {
         let mut transaction = self.read()?;
         let mut row_count = 0;
-        write_line(out, &Line::Header { cuecard_store: migration::VERSION })?;
+        // A read-only store may be older than this release.
+        let version = migration::schema_version(&mut transaction)?.unwrap_or(migration::VERSION);
+        write_line(out, &Line::Header { cuecard_store: version })?;
         for table in EXPORTED_TABLES {
-            if table.name == RESPONSES.name && !migration::has_response_ids(&mut transaction)? {
+            if table.since_version() > version {
                 continue;
             }
             let names = table.column_names();
@@ -64,6 +68,7 @@ impl Store {
         let mut row_count = 0;
         let mut last_line_number = 0;
         let mut has_footer = false;
+        let mut has_usage = false;
         for (text, line_number) in export.lines().zip(1..) {
             let text = text
                 .map_err(|error| invalid_line(line_number, &format!("cannot be read ({error})")))?;
@@ -73,7 +78,8 @@ impl Store {
             let has_header = last_line_number > 0;
             match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
                 Ok(Line::Header { cuecard_store }) if !has_header => {
-                    migration::check_version(cuecard_store, "the export")?;
+                    has_usage = migration::check_version(cuecard_store, "the export")?
+                        >= USAGE.since_version();
                 }
                 Ok(Line::Row { table, row }) if has_header && !has_footer => {
                     let invalid_row = || invalid_line(line_number, "is not a valid row");
@@ -84,7 +90,7 @@ impl Store {
                     row_count += 1;
                     if batches[index].len() == BATCH_SIZE {
                         let batch = std::mem::take(&mut batches[index]);
-                        transaction.insert(table, &batch, OnConflict::Fail)?;
+                        import_rows(&mut transaction, table, batch, has_usage)?;
                     }
                 }
                 Ok(Line::Footer { rows }) if has_header && rows == row_count => has_footer = true,
@@ -101,15 +107,34 @@ impl Store {
             return Err(invalid_line(last_line_number, problem));
         }
         for (table, batch) in EXPORTED_TABLES.into_iter().zip(batches) {
-            transaction.insert(table, &batch, OnConflict::Fail)?;
+            import_rows(&mut transaction, table, batch, has_usage)?;
         }
         transaction.commit()?;
         Ok(row_count)
     }
 }
 
+/// Inserts `rows` of an export. Unless the export `has_usage` totals of its own, its calls are added to them.
+fn import_rows(
+    transaction: &mut Transaction,
+    table: &Table,
+    rows: Vec<Vec<Value>>,
+    has_usage: bool,
+) -> Result<()> {
+    if table.name != CALLS.name {
+        let on_conflict =
+            if table.name == UNIT_KEYS.name { OnConflict::Skip } else { OnConflict::Fail };
+        return transaction.insert(table, &rows, on_conflict);
+    }
+    let calls = rows.into_iter().map(|cells| Row(cells).into_tuple().map(call_row));
+    let calls: Vec<_> = calls.collect::<serde_json::Result<_>>().map_err(database_error)?;
+    let facts = transaction.insert_calls(calls.iter(), OnConflict::Fail)?;
+    if has_usage { Ok(()) } else { transaction.add_usage(&facts) }
+}
+
 fn check_empty(transaction: &mut Transaction) -> Result<()> {
-    for table in EXPORTED_TABLES {
+    // A server creates a key for user IDs as soon as it starts.
+    for table in EXPORTED_TABLES.into_iter().filter(|table| table.name != UNIT_KEYS.name) {
         let sql = format!("SELECT CAST(1 AS BIGINT) FROM cuecard_{} LIMIT 1", table.name);
         if !transaction.query::<(i64,)>(&sql, &[])?.is_empty() {
             let location = transaction.location();

@@ -6,7 +6,7 @@ use cuecard_compiler::{Compiled, Inputs, Prompt};
 use cuecard_core::conversation::Protocol;
 use cuecard_evaluator::Evaluator;
 use cuecard_providers::block_on;
-use cuecard_registry::{KeyRole, PromptFiles, Served};
+use cuecard_registry::{Permission, PromptFiles, Served};
 use cuecard_runtime::{Options, Reply, Result, TextCallback};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,10 +29,16 @@ pub enum PromptSource {
 
 impl PromptSource {
     /// Loads the prompt. In a running A/B test, the user ID `unit` selects the variant.
-    fn serve(self, evaluator: &Evaluator, unit: Option<&str>) -> Result<Served> {
+    fn serve(self, evaluator: &Evaluator, unit: Option<&str>, caller: &Caller) -> Result<Served> {
         match self {
-            Self::Reference(reference) => evaluator.registry().serve(&reference, unit),
-            Self::Files(files) => Served::new(Arc::new(files.load()?), unit),
+            Self::Reference(reference) => {
+                evaluator.registry().serve_within_limits(&reference, unit, &caller.options)
+            }
+            Self::Files(files) => {
+                // Otherwise a client could send anything to the providers, with the guardrails turned off.
+                caller.require(Permission::Read, "a prompt that is not published")?;
+                Served::new(Arc::new(files.load()?), unit)
+            }
         }
     }
 }
@@ -59,10 +65,10 @@ pub struct Compile {
 impl Operation for Compile {
     type Response = Local<CompileResponse>;
     const NAME: &str = "compile";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/compile", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/compile", Permission::Compile));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
-        let prompt = self.prompt.serve(evaluator, None)?.prompt;
+        let prompt = self.prompt.serve(evaluator, None, caller)?.prompt;
         let options =
             Options { api: self.api, ..caller.options_for(self.model, self.window, self.reserve) };
         let inputs = Inputs::from_json(self.inputs, &prompt)?;
@@ -118,7 +124,7 @@ pub struct Run {
 impl Operation for Run {
     type Response = Local<RunResponse>;
     const NAME: &str = "run";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/run", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/run", Permission::Call));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         block_on(self.execute_async(evaluator, caller, None))
@@ -137,7 +143,7 @@ impl Run {
     ) -> OperationResult<Self> {
         let runtime = evaluator.runtime();
         let Served { prompt, attribution, warnings, .. } =
-            self.prompt.serve(evaluator, self.unit.as_deref())?;
+            self.prompt.serve(evaluator, self.unit.as_deref(), caller)?;
         let options = Options {
             record: Some(attribution),
             api: self.api,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use cuecard_compiler::Inputs;
 use cuecard_eval::{EvalRun, Plan as SearchPlan, RunSummary};
 use cuecard_evaluator::{CaseFilter, EvalOptions, Evaluator, OptimizeOptions, Optimized, Suite};
-use cuecard_registry::KeyRole;
+use cuecard_registry::Permission;
 use cuecard_runtime::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,7 @@ pub struct Evaluate {
 impl Operation for Evaluate {
     type Response = EvalRun;
     const NAME: &str = "evaluate";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/evals", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/evals", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let (suite, options) = self.load(evaluator, caller)?;
@@ -112,7 +112,7 @@ pub struct ListEvals {
 impl Operation for ListEvals {
     type Response = List<RunSummary>;
     const NAME: &str = "evals";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;
@@ -140,7 +140,7 @@ pub struct GetEval {
 impl Operation for GetEval {
     type Response = EvalPage;
     const NAME: &str = "eval_run";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals/{id}", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/evals/{id}", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;

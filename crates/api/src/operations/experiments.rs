@@ -4,7 +4,7 @@
 
 use cuecard_evaluator::Evaluator;
 use cuecard_registry::{
-    Assignment, Combine, Experiment, KeyRole, Observation, ObservationCounts, Report,
+    Assignment, Combine, Experiment, Observation, ObservationCounts, Permission, Report,
     StoppedExperiment,
 };
 use cuecard_stats::{Allocation, Design, Direction};
@@ -33,7 +33,7 @@ pub struct ListExperiments {
 impl Operation for ListExperiments {
     type Response = List<Report>;
     const NAME: &str = "experiments";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/experiments", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/experiments", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;
@@ -85,7 +85,8 @@ pub struct CreateExperiment {
 impl Operation for CreateExperiment {
     type Response = Report;
     const NAME: &str = "create_experiment";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/experiments", KeyRole::Admin));
+    const ROUTE: Option<Route> =
+        Some(Route::new(Method::Post, "/v1/experiments", Permission::Administer));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let mut experiment = Experiment::new(self.id, self.arms);
@@ -139,7 +140,7 @@ impl Operation for GetReport {
     type Response = Report;
     const NAME: &str = "report";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Get, "/v1/experiments/{id}", KeyRole::Admin));
+        Some(Route::new(Method::Get, "/v1/experiments/{id}", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         Ok(evaluator.registry().report(&self.id)?)
@@ -160,7 +161,7 @@ impl Operation for Assign {
     type Response = Assignment;
     const NAME: &str = "assign";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Post, "/v1/experiments/{id}/assign", KeyRole::Client));
+        Some(Route::new(Method::Post, "/v1/experiments/{id}/assign", Permission::Call));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         Ok(evaluator.registry().assign(&self.id, &self.unit)?)
@@ -188,7 +189,7 @@ impl Operation for Record {
     type Response = ObservationCounts;
     const NAME: &str = "record";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Post, "/v1/experiments/{id}/record", KeyRole::Client));
+        Some(Route::new(Method::Post, "/v1/experiments/{id}/record", Permission::Call));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let registry = evaluator.registry();
@@ -225,7 +226,7 @@ impl Operation for Stop {
     type Response = StoppedExperiment;
     const NAME: &str = "stop";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Post, "/v1/experiments/{id}/stop", KeyRole::Admin));
+        Some(Route::new(Method::Post, "/v1/experiments/{id}/stop", Permission::Administer));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let audit = caller.audit(self.message, self.override_reason);

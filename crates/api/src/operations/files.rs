@@ -6,7 +6,7 @@ use cuecard_compiler::Attachment;
 use cuecard_core::{Diagnostic, Reservation};
 use cuecard_evaluator::Evaluator;
 use cuecard_guard::Channel;
-use cuecard_registry::KeyRole;
+use cuecard_registry::Permission;
 use cuecard_runtime::Inspection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -63,7 +63,7 @@ pub struct Count {
 impl Operation for Count {
     type Response = Local<cuecard_runtime::Count>;
     const NAME: &str = "count";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/count", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/count", Permission::Compile));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let options = caller.options_for(self.model, None, None);
@@ -90,7 +90,7 @@ pub struct Inspect {
 impl Operation for Inspect {
     type Response = Local<Inspection>;
     const NAME: &str = "inspect";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/inspect", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/inspect", Permission::Compile));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let options = caller.options_for(self.model, None, None);
@@ -118,7 +118,7 @@ pub struct Scan {
 impl Operation for Scan {
     type Response = Local<cuecard_runtime::Scan>;
     const NAME: &str = "scan";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/scan", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/scan", Permission::Compile));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let runtime = evaluator.runtime();

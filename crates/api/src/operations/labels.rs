@@ -2,7 +2,7 @@
 
 use cuecard_core::Diagnostic;
 use cuecard_evaluator::Evaluator;
-use cuecard_registry::{Event, KeyRole, LabelChange, split_promotion_source};
+use cuecard_registry::{Event, LabelChange, Permission, split_promotion_source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +33,10 @@ impl Operation for Promote {
     type Response = LabelChange;
     const NAME: &str = "promote";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Put, "/v1/prompts/{name}/labels/{label}", KeyRole::Admin));
+        Some(Route::new(Method::Put, "/v1/prompts/{name}/labels/{label}", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        caller.check_label(&self.label)?;
         let reference = format!("{}@{}", self.name, self.version);
         let expected = self.expect.as_deref();
         let audit = caller.audit(self.message, self.override_reason);
@@ -78,10 +79,11 @@ impl Operation for Rollback {
     const ROUTE: Option<Route> = Some(Route::new(
         Method::Post,
         "/v1/prompts/{name}/labels/{label}/rollback",
-        KeyRole::Admin,
+        Permission::Edit,
     ));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        caller.check_label(&self.label)?;
         let expected = self.expect.as_deref();
         let audit = caller.audit(self.message, None);
         Ok(evaluator.registry().rollback_expecting(&self.name, &self.label, expected, &audit)?)
@@ -107,9 +109,10 @@ impl Operation for Unlabel {
     type Response = LabelChange;
     const NAME: &str = "unlabel";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Delete, "/v1/prompts/{name}/labels/{label}", KeyRole::Admin));
+        Some(Route::new(Method::Delete, "/v1/prompts/{name}/labels/{label}", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        caller.check_label(&self.label)?;
         let audit = caller.audit(self.message, self.override_reason);
         Ok(evaluator.registry().unlabel(&self.name, &self.label, &audit)?)
     }
@@ -131,7 +134,7 @@ pub struct ListEvents {
 impl Operation for ListEvents {
     type Response = List<Event>;
     const NAME: &str = "log";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/log", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/log", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cuecard_core::Diagnostic;
 use cuecard_eval::RunSummary;
-use cuecard_registry::{CallSummary, Event, Page, Paging, PromptSummary, Report, Version};
+use cuecard_registry::{CallSummary, Event, Key, Page, Paging, PromptSummary, Report, Version};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, DeserializeOwned};
 use serde::ser::SerializeMap as _;
@@ -55,6 +55,10 @@ impl ListItem for Report {
 
 impl ListItem for CallSummary {
     const KEY: &str = "calls";
+}
+
+impl ListItem for Key {
+    const KEY: &str = "keys";
 }
 
 impl ListItem for RunSummary {

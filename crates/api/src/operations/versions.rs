@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cuecard_evaluator::Evaluator;
 use cuecard_registry::{
-    Diff, KeyRole, PromptFiles, PromptSummary, Published, Version, VersionWithFiles,
+    Diff, Permission, PromptFiles, PromptSummary, Published, Version, VersionWithFiles,
 };
 use cuecard_runtime::Options;
 use schemars::JsonSchema;
@@ -33,7 +33,7 @@ pub struct ListPrompts {
 impl Operation for ListPrompts {
     type Response = List<PromptSummary>;
     const NAME: &str = "prompts";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/prompts", KeyRole::Client));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/prompts", Permission::Compile));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;
@@ -66,10 +66,13 @@ pub struct Publish {
 impl Operation for Publish {
     type Response = PublishResponse;
     const NAME: &str = "publish";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/prompts", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Post, "/v1/prompts", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let labels: Vec<_> = self.labels.iter().map(String::as_str).collect();
+        for label in &labels {
+            caller.check_label(label)?;
+        }
         let audit = caller.audit(self.message, self.override_reason);
         if let Some(path) = self.path {
             let mut published = evaluator.registry().publish(&path, &labels, &audit)?;
@@ -130,7 +133,7 @@ impl Operation for ListVersions {
     type Response = List<Version>;
     const NAME: &str = "versions";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Get, "/v1/prompts/{name}/versions", KeyRole::Admin));
+        Some(Route::new(Method::Get, "/v1/prompts/{name}/versions", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         let paging = paging(self.limit, self.after.as_deref())?;
@@ -150,7 +153,7 @@ impl Operation for GetVersion {
     type Response = VersionWithFiles;
     const NAME: &str = "show";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Get, "/v1/versions/{prompt}", KeyRole::Admin));
+        Some(Route::new(Method::Get, "/v1/versions/{prompt}", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
         Ok(evaluator.registry().show(&self.prompt)?)
@@ -171,7 +174,7 @@ impl Operation for Deprecate {
     type Response = Version;
     const NAME: &str = "deprecate";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Post, "/v1/versions/{prompt}/deprecate", KeyRole::Admin));
+        Some(Route::new(Method::Post, "/v1/versions/{prompt}/deprecate", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let audit = caller.audit(self.message, None);
@@ -193,7 +196,7 @@ impl Operation for Archive {
     type Response = Version;
     const NAME: &str = "archive";
     const ROUTE: Option<Route> =
-        Some(Route::new(Method::Post, "/v1/versions/{prompt}/archive", KeyRole::Admin));
+        Some(Route::new(Method::Post, "/v1/versions/{prompt}/archive", Permission::Edit));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let audit = caller.audit(self.message, None);
@@ -216,7 +219,7 @@ pub struct DiffPrompts {
 impl Operation for DiffPrompts {
     type Response = Diff;
     const NAME: &str = "diff";
-    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/diff", KeyRole::Admin));
+    const ROUTE: Option<Route> = Some(Route::new(Method::Get, "/v1/diff", Permission::Read));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
         let options = Options { model: self.model, ..caller.options.clone() };

@@ -19,7 +19,7 @@ use cuecard::conversation::Protocol;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::batch::Batch;
-pub(crate) use self::call_log::CallLog;
+pub(crate) use self::call_log::{CallLog, CallSelection};
 pub(crate) use self::evals::{Eval, EvalFlags, Evals, Optimize, ReportFlags};
 pub(crate) use self::experiments::{CreateExperiment, Experiment};
 pub(crate) use self::keys::Keys;

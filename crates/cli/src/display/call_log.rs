@@ -10,6 +10,9 @@ use super::table::table;
 use super::{BOLD, DIM, escape_controls, format_cost, time};
 
 fn prompt_reference(call: &CallSummary) -> String {
+    if call.draft {
+        return format!("{} (draft)", call.name);
+    }
     call.version
         .as_ref()
         .map_or_else(|| call.name.clone(), |version| format!("{}@{version}", call.name))
@@ -65,6 +68,7 @@ pub(crate) fn call(
     let values = [
         ("when", Some(time(call.at))),
         ("unit", call.attribution.unit.clone()),
+        ("key", call.key.clone()),
         ("arm", experiment_and_arm(call)),
         ("model", call.model.clone()),
         ("error", call.error.clone()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anstyle::Style;
 use cuecard::files::{Inspection, Item, Locator};
-use cuecard::keys::Key;
+use cuecard::keys::{Key, KeyLimits};
 use cuecard::models::ModelInfo;
 use cuecard_core::format_count;
 
@@ -72,12 +72,25 @@ pub(crate) fn keys(out: &mut dyn Write, keys: &[Key]) -> io::Result<()> {
                 key.name.clone(),
                 key.role.to_string(),
                 key.scopes.join(" "),
+                limits(&key.limits),
                 time(key.created_at),
+                key.limits.expires_at.map(time).unwrap_or_default(),
                 revoked,
             ],
         )
     };
-    table(out, ["key", "role", "scopes", "made", "revoked"], keys.iter().map(row))
+    table(
+        out,
+        ["key", "role", "scopes", "limits", "made", "expires", "revoked"],
+        keys.iter().map(row),
+    )
+}
+
+fn limits(limits: &KeyLimits) -> String {
+    let rpm = limits.rpm.map(|rpm| format!("{rpm} a minute"));
+    let budget = limits.budget.map(|budget| format!("${budget} a month"));
+    let names = limits.prompts.iter().chain(&limits.models).cloned();
+    Vec::from_iter(rpm.into_iter().chain(budget).chain(names)).join(", ")
 }
 
 pub(crate) fn models(out: &mut dyn Write, models: &[&ModelInfo]) -> io::Result<()> {

@@ -10,6 +10,7 @@ mod listing;
 mod registry;
 mod reply;
 mod table;
+mod usage;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -31,6 +32,7 @@ pub(crate) use self::registry::{
     diff, label_change, log, prompts, published, version_with_files, versions,
 };
 pub(crate) use self::reply::{run_summary, unused_response, usage};
+pub(crate) use self::usage::usage_report;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

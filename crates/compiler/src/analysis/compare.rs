@@ -228,7 +228,7 @@ impl Effects {
             self.add(Aspect::Safety, true, message);
         }
         for now in
-            new.inputs.iter().filter(|input| !input.is_document && input.kind == InputType::Text)
+            new.inputs.iter().filter(|input| !input.is_document && input.kind != InputType::Files)
         {
             if input(old, &now.name).is_some_and(|before| before.is_document) {
                 self.add(Aspect::Safety, true, format!("`{}` is no longer a `document`", now.name));

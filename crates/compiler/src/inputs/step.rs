@@ -72,7 +72,12 @@ impl Step {
                 None => local,
             });
         }
-        Inherited { minimum_guard, masks: outer.masks.clone(), ..Inherited::default() }
+        Inherited {
+            minimum_guard,
+            masks: outer.masks.clone(),
+            sources: outer.sources.clone(),
+            ..Inherited::default()
+        }
     }
 
     /// Returns whether `other` would send the same request, so that one response can serve both.

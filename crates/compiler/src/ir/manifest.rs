@@ -321,7 +321,7 @@ impl From<&UntrustedValue> for Finding {
         Self {
             level: value.kind.level(),
             kind: value.kind.clone(),
-            rule: value.rule,
+            rule: value.value_type.rule(),
             action: value.action,
             section: value.source.section.clone(),
             source: value.source.name.clone(),

@@ -60,6 +60,11 @@ impl InputDeclaration {
                         .at(self.location.clone()),
                 );
             }
+            _ if self.is_document
+                && matches!(self.kind, InputType::Messages | InputType::Tools) =>
+            {
+                "is a `document`, but its type has roles or definitions of its own"
+            }
             Trust::Trusted if self.is_document && self.kind != InputType::Chunks => {
                 "is both `trusted` and a `document`"
             }

@@ -86,6 +86,7 @@ pub struct Prompt {
     pub(crate) tools: Vec<Tool>,
     /// Whether this copy of a prompt is for the steps of a tool loop.
     pub(crate) is_tool_loop: bool,
+    is_draft: bool,
     pub(crate) output: Output,
     reply: ReplyRules,
     pub(crate) steps: Arc<[Step]>,
@@ -189,6 +190,7 @@ impl Prompt {
             separator: loader.separator,
             plans: loader.plans.into_iter().map(Arc::new).collect(),
             is_tool_loop: false,
+            is_draft: true,
             tools: spec.tools.unwrap_or_default(),
             output: output.unwrap_or_default(),
             reply: spec.reply.map(|rules| rules.value).unwrap_or_default(),
@@ -210,7 +212,20 @@ impl Prompt {
     pub fn published_as(mut self, name: &str, version: &str) -> Self {
         self.identity.name = name.into();
         self.identity.version = Some(version.into());
+        self.is_draft = false;
         self
+    }
+
+    /// Marks the prompt as one of cuecard's own, which needs no publishing.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn built_in(self) -> Self {
+        Self { is_draft: false, ..self }
+    }
+
+    /// Returns whether the prompt comes from a file or a builder, and not from the registry.
+    pub fn is_draft(&self) -> bool {
+        self.is_draft
     }
 
     /// Returns every guard policy that is set by the prompt, its inputs or its steps.

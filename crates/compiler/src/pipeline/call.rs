@@ -248,6 +248,7 @@ impl Call<'_> {
             has_shortened_result: builder.has_shortened_result,
             whole_results: builder.whole_results,
             sources: builder.provenance.into(),
+            step_sources: context.inherited.map(|outer| outer.sources.clone()).unwrap_or_default(),
         })
     }
 

@@ -29,9 +29,14 @@ use crate::load::{Overflow, Prompt, Summarizer};
 use crate::template::BoundValue;
 
 impl Inherited {
-    /// Makes later calls mask every value that the `earlier` call masked.
+    /// Makes later calls mask every value that the `earlier` call masked, and distrust the documents that it read.
     pub fn add(&mut self, earlier: &Compiled) {
         self.masks.inherit(&earlier.masks);
+        for sources in earlier.step_sources.iter().chain([&earlier.sources]) {
+            if !self.sources.iter().any(|known| Arc::ptr_eq(known, sources)) {
+                self.sources.push(sources.clone());
+            }
+        }
     }
 
     /// Records that the summary of `summarizer` covers the first `turns` of its history, and no others.
@@ -64,6 +69,9 @@ pub struct Compiled {
     /// The texts of the templates and the chunks, before masking.
     #[serde(skip)]
     sources: Arc<Provenance>,
+    /// The same for the earlier steps of its chain.
+    #[serde(skip)]
+    step_sources: Vec<Arc<Provenance>>,
 }
 
 impl Compiled {

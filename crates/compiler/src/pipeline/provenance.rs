@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cuecard_core::conversation::Message;
 use cuecard_core::{Diagnostic, Locator, Role, Tool};
 use cuecard_guard::{Guard, Provenance, ProvenancePolicy, TextSource};
 
@@ -38,7 +39,16 @@ impl Call<'_> {
                 continue;
             };
             let mut inputs = inputs.iter().map(|&index| &self.prompt.inputs[index]);
-            if let Some(input) = inputs.clone().find(|input| self.prompt.is_document(input)) {
+            if let Some(input) = inputs.clone().find(|input| self.prompt.is_generated(input)) {
+                provenance.add_generated(
+                    text,
+                    TextSource {
+                        section: section.clone(),
+                        name: input.name.clone(),
+                        locator: None,
+                    },
+                );
+            } else if let Some(input) = inputs.clone().find(|input| input.has_documents()) {
                 let source = TextSource {
                     section: section.clone(),
                     name: input.name.clone(),
@@ -54,11 +64,16 @@ impl Call<'_> {
     }
 }
 
+impl InputDeclaration {
+    fn has_documents(&self) -> bool {
+        !self.is_trusted() && (self.is_document || self.kind == InputType::Files)
+    }
+}
+
 impl Prompt {
-    /// Returns whether `input` holds documents, or what a model wrote after it may have read some.
-    fn is_document(&self, input: &InputDeclaration) -> bool {
-        !input.is_trusted()
-            && (input.is_document || input.kind == InputType::Files || self.has_step(&input.name))
+    /// Returns whether `input` holds what a model wrote, after it may have read documents.
+    fn is_generated(&self, input: &InputDeclaration) -> bool {
+        !input.is_trusted() && self.has_step(&input.name)
     }
 
     /// Returns the policy for the responses to this prompt, under the project's `settings`.
@@ -71,42 +86,54 @@ impl Prompt {
     /// A history counts in full, because the model's own turns may repeat a value from a turn that is no longer sent.
     pub fn provenance(&self, inputs: &Inputs, compiled: &Compiled) -> Provenance {
         let mut provenance = Provenance::clone(&compiled.sources);
+        for step in &compiled.step_sources {
+            provenance.add_untrusted_of(step);
+        }
         for (index, input) in self.inputs.iter().enumerate() {
+            // A summary is sent with its history, and a document may have been read only by a step of the chain.
             let is_summary =
                 self.summarizers.iter().any(|summarizer| summarizer.step.index == index);
-            let Some(value) = inputs.0.get(&*input.name).or(input.default.as_ref()) else {
-                continue;
-            };
-            if input.kind != InputType::Messages && !is_summary {
+            let is_step_document = input.has_documents() && input.is_only_for_steps;
+            if input.kind != InputType::Messages && !is_summary && !is_step_document {
                 continue;
             }
-            match convert(input, value) {
-                Ok(BoundValue::Messages(turns)) => {
-                    for (turn, number) in turns.iter().zip(1..) {
-                        for text in turn.texts() {
-                            match turn.role {
-                                Role::Tool => {
-                                    let locator = Locator::Turn(number).to_string();
-                                    provenance
-                                        .add_untrusted(text, self.source(index, Some(locator)));
-                                }
-                                Role::Assistant => {}
-                                _ => provenance.add_trusted(text),
-                            }
-                        }
-                    }
+            let value = inputs.0.get(&*input.name).or(input.default.as_ref());
+            match value.and_then(|value| convert(input, value).ok()) {
+                Some(BoundValue::Messages(turns)) => {
+                    self.add_history(index, &turns, &mut provenance);
                 }
-                Ok(summary) => {
-                    provenance.add_untrusted(&summary.texts().concat(), self.source(index, None));
+                Some(value) if is_summary => {
+                    provenance.add_generated(&value.texts().join("\n"), self.source(index, None));
                 }
-                // The request could not have been compiled.
-                Err(_) => {}
+                Some(value) => {
+                    provenance.add_untrusted(&value.texts().join("\n"), self.source(index, None));
+                }
+                None => {}
             }
         }
         for tool in compiled.request.tools() {
             self.add_tool(tool, &mut provenance);
         }
         provenance
+    }
+
+    /// Adds the `turns` of the history in `input`.
+    fn add_history(&self, input: usize, turns: &[Message], provenance: &mut Provenance) {
+        for (turn, number) in turns.iter().zip(1..) {
+            for call in turn.tool_calls() {
+                provenance.add_arguments(&call.arguments);
+            }
+            for text in turn.texts() {
+                match turn.role {
+                    Role::Tool => provenance.add_untrusted(
+                        text,
+                        self.source(input, Some(Locator::Turn(number).to_string())),
+                    ),
+                    Role::Assistant => {}
+                    _ => provenance.add_trusted(text),
+                }
+            }
+        }
     }
 
     /// Adds the definition of `tool`. One that the prompt does not define may come from a third party's server.

@@ -256,7 +256,7 @@ codes! {
     }
     "The server" {
         Unauthorized: Unauthorized => "The API key is missing, invalid or revoked.",
-        Forbidden: Forbidden => "The route needs an admin key.",
+        Forbidden: Forbidden => "The API key's role or its allow-lists do not permit the request.",
         InvalidRequest: Invalid => "The request's body or parameters are not valid.",
         PathRefused: Invalid => "The request asks the server to read a path or run a program.",
         BodyTooLarge: TooLarge => "The request's body exceeds the limit.",
@@ -271,6 +271,8 @@ codes! {
         Io: System => "A file cannot be read or written, or another system call failed.",
         Cancelled: Cancelled => "The caller cancelled the work, or its time limit ran out.",
         MemoryLimit: TooLarge => "The work needs more memory than the process's whole memory budget, which `limits.memory_bytes` determines.",
+        KeyRateLimit: Busy => "The API key has reached its limit of requests per minute.",
+        KeyBudget: Busy => "The API key has spent its budget for the month.",
         TooBusy: Busy => "The server is at its limit on concurrent requests, or other work is using the memory budget. Try again later.",
         Usage: System => "The command's arguments are not valid.",
         AlreadyExists: Invalid => "The command would overwrite a file.",

@@ -10,13 +10,13 @@ use serde_json::Value;
 
 use super::Engine;
 use crate::calls::{
-    Backlog, CallFilter, CallRecord, CallSummary, Feedback, FeedbackReceipt, FeedbackRecord,
-    FeedbackTarget,
+    Backlog, CallFilter, CallRecord, CallSummary, Erased, Feedback, FeedbackReceipt,
+    FeedbackRecord, FeedbackTarget, Pruned, UsageQuery, UsageRow,
 };
 use crate::experiment::{
     Assignment, Experiment, Observation, ObservationCounts, Report, Snapshot, StoppedExperiment,
 };
-use crate::keys::{IssuedKey, Key, KeyRole};
+use crate::keys::{IssuedKey, Key, KeyLimits, KeyRole};
 use crate::prompt::Checked;
 use crate::registry::{
     AuditInfo, Diff, Event, FileDiff, LabelChange, PromptFiles, PromptSummary, Published, Served,
@@ -57,6 +57,21 @@ impl Engine {
     /// Returns [`Self::calls`] as a page, whose cursor is the filter's `before` for the next page.
     pub fn calls_page(&self, filter: CallFilter<'_>) -> Result<Page<CallSummary>> {
         self.evaluator.registry().calls_page(filter)
+    }
+
+    /// Returns the calls, errors, tokens, cost and latency of each group of calls.
+    pub fn usage(&self, query: UsageQuery<'_>) -> Result<Vec<UsageRow>> {
+        self.evaluator.registry().usage(query)
+    }
+
+    /// Deletes everything that is stored about `unit`. Usage totals and the results of A/B tests do not change.
+    pub fn erase(&self, unit: &str) -> Result<Erased> {
+        self.evaluator.registry().erase(unit)
+    }
+
+    /// Deletes the calls and the eval runs that are older than the settings' `retention` allows.
+    pub fn prune(&self) -> Result<Pruned> {
+        self.evaluator.registry().prune()
     }
 
     /// Returns the record of the call `id`.
@@ -177,8 +192,14 @@ impl Engine {
     }
 
     /// Creates an API key.
-    pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
-        self.evaluator.registry().create_key(name, role, scopes)
+    pub fn create_key(
+        &self,
+        name: &str,
+        role: KeyRole,
+        scopes: &[String],
+        limits: KeyLimits,
+    ) -> Result<IssuedKey> {
+        self.evaluator.registry().create_key(name, role, scopes, limits)
     }
 
     /// Creates the API key `admin`, unless `CUECARD_ADMIN_KEY` is set or the store has ever had a key. If several

@@ -19,7 +19,7 @@ const ALLOWED: [(&str, &str); 20] = [
     ("embed", ""),
     ("eval", "core stats"),
     ("runtime", "compiler core embed guard intake providers tokens wire"),
-    ("registry", "compiler core eval runtime stats store"),
+    ("registry", "compiler core eval guard runtime stats store"),
     ("evaluator", "compiler core eval guard providers registry runtime store"),
     ("api", "compiler core eval evaluator guard providers registry runtime stats"),
     (

@@ -14,7 +14,7 @@ pub(crate) fn provenance(body: &[u8]) -> Provenance {
     for (key, field) in Body::split(body).iter().flat_map(|body| &body.fields) {
         let name = Arc::<str>::from(key.as_str());
         for (index, item) in field.items.iter().enumerate() {
-            let add = |Visited { text, author, is_repeat, .. }: Visited<'_>| {
+            let add = |Visited { text, author, argument, is_repeat, .. }: Visited<'_>| {
                 match author {
                     Author::Application | Author::User => provenance.add_trusted(text),
                     Author::Tool if !is_repeat => {
@@ -25,6 +25,7 @@ pub(crate) fn provenance(body: &[u8]) -> Provenance {
                         };
                         provenance.add_untrusted(text, source);
                     }
+                    Author::Model if !argument.is_empty() => provenance.add_arguments(text),
                     Author::Tool | Author::Model => {}
                 }
                 None

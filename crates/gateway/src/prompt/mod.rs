@@ -55,15 +55,19 @@ impl<'a> PromptCall<'a> {
         target: Target,
         format: ResponseFormat,
         body: &[u8],
+        unit: Option<&str>,
         defaults: Options,
     ) -> Result<Self, OperationError> {
         let (mut request, mut translation) = parse_request(format.protocol, body)?;
-        let unit = request.unit.as_deref();
+
         // Plain text is the default, so asking for it is the same as giving no format.
         request.response_format.take_if(|format| format["type"] == "text");
         let (mut served, model) = match target {
-            Target::Prompt => (registry.serve(&request.model, unit)?, None),
+            Target::Prompt => {
+                (registry.serve_within_limits(&request.model, unit, &defaults)?, None)
+            }
             Target::Model(model) => {
+                defaults.check_access(|access| access.check_prompt(None))?;
                 let prompt = strict::prompt(registry.runtime(), request.response_format.as_ref())?;
                 (Served::new(prompt, unit)?, Some(model.info.id))
             }

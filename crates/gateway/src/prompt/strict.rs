@@ -48,7 +48,7 @@ pub(super) fn prompt(runtime: &Runtime, format: Option<&Value>) -> Result<Arc<Pr
         Some(format) => builder.output_format(output_format(format)?),
         None => builder,
     };
-    let prompt = Arc::new(builder.build()?);
+    let prompt = Arc::new(builder.build()?.built_in());
     runtime.cache.put(key, CacheValue::Prompt(prompt.clone()));
     Ok(prompt)
 }

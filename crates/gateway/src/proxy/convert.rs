@@ -96,9 +96,9 @@ impl Conversion<'_, '_> {
 
         let text: String = message.texts().collect();
         output.write(&reasoning, text.get(output.text_bytes..).unwrap_or_default(), true);
-        if let Some(links) = &mut output.links {
-            for text in message.texts_mut() {
-                *text = links.push_whole(text);
+        for text in message.texts_mut() {
+            if let Some(mut links) = self.review.as_ref().and_then(Review::link_filter) {
+                *text = links.push(text, true);
             }
         }
         if let Some(masks) = self.masks {

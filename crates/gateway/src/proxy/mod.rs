@@ -12,7 +12,7 @@ use std::net::SocketAddr;
 use bytes::Bytes;
 use cuecard_api::invalid_request;
 use cuecard_core::conversation::Protocol;
-use cuecard_core::{Api, Code, Diagnostic, Effort, Error, Tokenizer};
+use cuecard_core::{Api, Code, Diagnostic, Effort, Error, Reservation, Tokenizer};
 use cuecard_guard::{Action, Kind, ProvenanceCheck};
 use cuecard_providers::{Endpoint, Operation, ResponseReader};
 use cuecard_registry::Registry;
@@ -60,7 +60,7 @@ pub(crate) struct ProxyCall<'a> {
 pub(crate) struct MaskedRequest {
     body: String,
     /// The body as the client sent it, if it has untrusted text that the response must be compared with.
-    original: Option<Bytes>,
+    original: Option<(Bytes, Reservation)>,
     inspection: Inspection,
     message_count: usize,
     /// Whether the client asked the provider to shorten the conversation itself.
@@ -98,19 +98,26 @@ impl ProxyCall<'_> {
         let policy = self.masker.provenance_policy();
         let blocks =
             policy.may_block_calls() || policy.action(&Kind::UntrustedLink) == Action::Block;
-        if blocks
-            && inspection.has_untrusted_text
-            && body.get("n").is_some_and(|count| count != "1")
-        {
+        let has_unchecked_calls =
+            body.get("n").is_some_and(|count| count != "1") || body.is_set("functions");
+        if blocks && inspection.has_untrusted_text && has_unchecked_calls {
             return Err(invalid_request(
-                "the guard can block only a single response, so `n` must be 1",
+                "the guard cannot check a response to `n` above 1 or to `functions`",
             )
+            .hint("ask for one response, and use `tools`")
             .into());
+        }
+        let mut original = None;
+        if inspection.has_untrusted_text {
+            // The request's own reservation ends when its stream starts.
+            let memory = Reservation::default();
+            memory.try_acquire(bytes.len(), "the request")?;
+            original = Some((bytes.clone(), memory));
         }
         let messages = body.fields.get("messages").or(body.fields.get("input"));
         Ok(MaskedRequest {
             body: body.to_text(),
-            original: inspection.has_untrusted_text.then(|| bytes.clone()),
+            original,
             message_count: messages.map_or(0, |field| field.items.len()),
             is_managed_by_provider: inspection.has_compaction
                 || body.is_set("context_management")
@@ -121,8 +128,13 @@ impl ProxyCall<'_> {
     }
 
     fn new_record(&self) -> CallRecord<'_> {
-        let mut record =
-            CallRecord::new(self.registry, self.sink, self.attribution.clone(), &self.model);
+        let mut record = CallRecord::new(
+            self.registry,
+            self.options,
+            self.sink,
+            self.attribution.clone(),
+            &self.model,
+        );
         if self.api == ClientApi::CountTokens {
             record.discard();
         }
@@ -145,6 +157,7 @@ impl ProxyCall<'_> {
     ) -> Result<Finished, Diagnostic> {
         let MaskedRequest { body, original, inspection, message_count, is_managed_by_provider } =
             request;
+        self.options.check_access(|access| access.check_model(&self.model.info))?;
         let runtime = self.registry.runtime();
         let settings = &runtime.settings().gateway;
         let destination = Destination {
@@ -189,7 +202,8 @@ impl ProxyCall<'_> {
         let masks = inspection.masks.as_ref();
         let reader = ResponseReader::new(destination.endpoint);
         let policy = self.masker.provenance_policy();
-        let check = original.map(|body| ProvenanceCheck::new(policy, move || provenance(&body)));
+        let check =
+            original.as_ref().map(|(body, _)| ProvenanceCheck::new(policy, || provenance(body)));
         let review = check.as_ref().map(|check| Review::new(check, masks));
         let result = async {
             let answer = answer?;

@@ -8,7 +8,7 @@ use cuecard_core::{ChatMessage, Code, Diagnostic, Price, Role, Usage};
 use cuecard_guard::{Action, UntrustedValue};
 use cuecard_providers::{ProviderError, ResponseReader};
 use cuecard_registry::{ForwardedCall, Registry};
-use cuecard_runtime::{Attribution, Redactor};
+use cuecard_runtime::{Attribution, Options, Redactor};
 use cuecard_wire::history::to_chat_message;
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -28,6 +28,7 @@ const BYTES_PER_TOKEN: usize = 4;
 /// The record of a call in progress. If it is dropped unfinished, the call is recorded as cancelled.
 pub(super) struct CallRecord<'a> {
     registry: &'a Registry,
+    options: &'a Options,
     sink: &'a dyn ResponseSink,
     call: ForwardedCall,
     price: Option<Price>,
@@ -38,6 +39,7 @@ pub(super) struct CallRecord<'a> {
 impl<'a> CallRecord<'a> {
     pub(super) fn new(
         registry: &'a Registry,
+        options: &'a Options,
         sink: &'a dyn ResponseSink,
         attribution: Attribution,
         model: &Model,
@@ -62,6 +64,7 @@ impl<'a> CallRecord<'a> {
         let price = model.info.price.clone();
         let call = ForwardedCall {
             attribution,
+            key: options.access.as_ref().map(|access| access.key_name().to_owned()),
             manifest,
             response_id: None,
             error: None,
@@ -71,7 +74,15 @@ impl<'a> CallRecord<'a> {
             latency: Default::default(),
             text: None,
         };
-        Self { registry, sink, call, price, started_at: Instant::now(), is_finished: false }
+        Self {
+            registry,
+            options,
+            sink,
+            call,
+            price,
+            started_at: Instant::now(),
+            is_finished: false,
+        }
     }
 
     /// Makes sure that no record is written, for a request that calls no model.
@@ -232,6 +243,7 @@ impl<'a> CallRecord<'a> {
             self.set_usage(Usage { prompt_tokens, estimated: true, ..Usage::default() });
         }
         self.call.latency = self.started_at.elapsed();
+        self.options.charge(self.call.cost);
         self.sink.report_usage(self.call.usage, self.call.cost);
         // This fails only if the queue of records is full, which the server's metrics count. The response goes out anyway.
         drop(self.registry.record_forwarded(&self.call));

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use cuecard_compiler::Locale;
+use cuecard_core::Diagnostic;
 use cuecard_core::conversation::{Block, BlockKind};
-use cuecard_core::{Diagnostic, ToolCall};
-use cuecard_guard::{LinkFilter, MaskTable, ProvenanceCheck, UntrustedValue};
+use cuecard_guard::{LinkFilter, MaskTable, ProvenanceCheck, TextFormat, UntrustedValue};
 use cuecard_providers::ResponseReader;
 use cuecard_wire::Frame;
 
@@ -31,8 +31,8 @@ pub(super) struct Review<'a> {
 struct OpenText<'a> {
     filter: LinkFilter<'a>,
     scope: String,
-    /// The latest event of the text, without any text, and where that was in it.
-    last_event: (Frame, Range<usize>),
+    /// The latest event of the text, and the index of its fragment there.
+    last_event: (Frame, usize),
 }
 
 /// Returns `json` with the string at each of the ranges replaced.
@@ -51,7 +51,7 @@ impl<'a> Review<'a> {
     }
 
     fn new_filter(&self) -> LinkFilter<'a> {
-        LinkFilter::new(self.check, Locale::En.link_removed())
+        LinkFilter::new(self.check, Locale::En.link_removed(), TextFormat::Unknown)
     }
 
     /// Returns a filter for the response's text, if the policy removes or blocks links.
@@ -69,15 +69,14 @@ impl<'a> Review<'a> {
             return Ok(());
         }
         let mut links = self.new_filter();
-        links.push_whole(&String::from_iter(reader.blocks().filter_map(Block::as_text)));
+        links.push(&String::from_iter(reader.blocks().filter_map(Block::as_text)), true);
         let mut findings = links.findings().to_vec();
         for block in reader.blocks() {
             if let BlockKind::ToolUse(call) = &block.kind {
                 let arguments = self
                     .masks
                     .map_or(call.arguments.as_str().into(), |masks| masks.restore(&call.arguments));
-                findings
-                    .extend(self.check.check_call(&ToolCall::new(&call.id, &call.name, arguments)));
+                findings.extend(self.check.check_call(&call.name, &arguments, &call.arguments));
             }
         }
         record.add_untrusted(&findings);
@@ -100,7 +99,7 @@ impl<'a> Review<'a> {
     fn filter_whole_texts(&self, json: &str, layout: &Layout) -> Vec<(Range<usize>, String)> {
         let filter = |range: &Range<usize>| {
             let text = json::string(&json[range.clone()])?;
-            let filtered = self.new_filter().push_whole(&text);
+            let filtered = self.new_filter().push(&text, true);
             (filtered != text).then(|| (range.clone(), filtered))
         };
         layout.whole_texts.iter().filter_map(filter).collect()
@@ -137,18 +136,10 @@ impl<'a> Review<'a> {
                 .map_or_else(|| self.new_filter(), |open| open.filter);
             let is_last = layout.ended_scopes.contains(&fragment.scope);
             strings.push((fragment.range.clone(), filter.push(&fragment.text, is_last)));
-            let blanks = layout.fragments.iter().map(|other| (other.range.clone(), String::new()));
-            let blank = Frame {
-                data: with_strings(&frame.data, blanks.collect()),
-                name: frame.name.clone(),
-            };
-            let removed: usize =
-                layout.fragments[..index].iter().map(|earlier| earlier.range.len() - 2).sum();
-            let start = fragment.range.start - removed;
             let open = OpenText {
                 filter,
                 scope: fragment.scope.clone(),
-                last_event: (blank, start..start + 2),
+                last_event: (frame.clone(), index),
             };
             self.open_texts.insert(fragment.path.clone(), open);
         }
@@ -164,8 +155,17 @@ impl OpenText<'_> {
     /// Returns an event with the text that the filter has held back, if there is any.
     fn end(mut self) -> Option<Frame> {
         let rest = self.filter.push("", true);
-        let (frame, position) = self.last_event;
-        (!rest.is_empty())
-            .then(|| Frame { data: with_strings(&frame.data, vec![(position, rest)]), ..frame })
+        if rest.is_empty() {
+            return None;
+        }
+        let (frame, index) = self.last_event;
+        let mut strings = Vec::from_iter(
+            Layout::of(&frame.data)
+                .fragments
+                .into_iter()
+                .map(|fragment| (fragment.range, String::new())),
+        );
+        strings[index].1 = rest;
+        Some(Frame { data: with_strings(&frame.data, strings), ..frame })
     }
 }

@@ -19,7 +19,7 @@ impl MaskKey {
     }
 
     /// Returns the HMAC of `value` in uppercase hexadecimal.
-    pub(crate) fn hash(&self, value: &str) -> String {
+    pub fn hash(&self, value: &str) -> String {
         let bytes = self.0.clone().chain_update(value).finalize().into_bytes();
         let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
         digits.map(|digit| char::from(b"0123456789ABCDEF"[usize::from(digit)])).collect()

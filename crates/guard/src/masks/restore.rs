@@ -26,7 +26,7 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
         // The target of a Markdown link or image.
         r"\]\((?:[^()\n]|\([^()\n]*\))*",
         // A Markdown link reference definition.
-        r"(?m:^) *\[[^\]\n]+\]: *(?:<[^>]*|\S*[/?#]\S*)",
+        r"(?m:^) *\[[^\]\n]+\]: *(?:<[^>]*|\S*[/?#][^ \t\r\n]*)",
         // An HTML attribute or a CSS `url()`.
         r#"(?-u:\b)(?:href|src|srcset|action|poster|background|url)\s*[=(]\s*(?:"[^"]*|'[^']*|[^\s>]+)"#,
         // A Markdown autolink.

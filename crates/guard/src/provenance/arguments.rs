@@ -1,14 +1,16 @@
 //! Checks where the arguments of a tool call came from.
 
-use cuecard_core::ToolCall;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::corpus::Form;
-use super::{ProvenanceCheck, UntrustedValue, commands, destinations};
+use super::{ProvenanceCheck, UntrustedValue, ValueType, commands, destinations};
 use crate::kind::Kind;
 use crate::policy::Action;
 
-/// The most findings that are reported for one call. Blocked ones are never left out for others.
+/// The most findings with the same action that are reported for one call.
 const MAX_FINDINGS: usize = 16;
 
 /// One string or number in the arguments.
@@ -26,82 +28,139 @@ impl Argument {
     }
 }
 
-/// Adds everything in `value`, which is at `path` in a call of `tool`, to `arguments`.
-fn collect(tool: &str, path: &str, value: &Value, arguments: &mut Vec<Argument>) {
-    let argument = |text: String, is_derived| Argument { path: path.to_owned(), text, is_derived };
-    match value {
-        Value::String(text) => arguments.push(argument(text.clone(), false)),
-        Value::Number(number) => arguments.push(argument(number.to_string(), false)),
-        Value::Array(items) => {
-            let line =
-                argument(Vec::from_iter(items.iter().filter_map(Value::as_str)).join(" "), true);
-            if commands::is_command(tool, line.name(), &line.text) {
-                arguments.push(line);
+/// Collects the arguments of one call.
+struct Collector<'a> {
+    tool: &'a str,
+    /// The arguments as the model wrote them, or an empty string if they have no placeholders.
+    written: &'a str,
+    arguments: Vec<Argument>,
+}
+
+impl Collector<'_> {
+    fn push(&mut self, path: &str, text: String, is_derived: bool) {
+        self.arguments.push(Argument { path: path.to_owned(), text, is_derived });
+    }
+
+    /// Adds everything in `value`, which is at `path`.
+    fn collect(&mut self, path: &str, value: &Value) {
+        match value {
+            Value::String(text) => self.push(path, text.clone(), false),
+            Value::Number(number) => self.push(path, number.to_string(), false),
+            Value::Array(items) => {
+                let line = Vec::from_iter(items.iter().filter_map(Value::as_str)).join(" ");
+                if commands::is_command(
+                    self.tool,
+                    path.rsplit('.').next().unwrap_or_default(),
+                    &line,
+                ) {
+                    self.push(path, line, true);
+                }
+                for item in items {
+                    self.collect(path, item);
+                }
             }
-            for item in items {
-                collect(tool, path, item, arguments);
-            }
-        }
-        Value::Object(members) => {
-            for (key, member) in members {
-                // A key may be data too, as in a map from addresses to amounts. It then stays out of the path, which
-                // is reported.
-                let is_name = key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-                    && key.bytes().filter(u8::is_ascii_digit).count() < 7;
-                let inner = match (path, is_name) {
-                    (_, false) => {
-                        arguments.push(argument(key.clone(), true));
-                        path.to_owned()
+            Value::Object(members) => {
+                for (key, member) in members {
+                    if !self.is_name(key) {
+                        self.push(path, key.clone(), true);
+                        self.collect(path, member);
+                    } else if path.is_empty() {
+                        self.collect(key, member);
+                    } else {
+                        self.collect(&format!("{path}.{key}"), member);
                     }
-                    ("", true) => key.clone(),
-                    (_, true) => format!("{path}.{key}"),
-                };
-                collect(tool, &inner, member, arguments);
+                }
+            }
+            Value::Bool(_) | Value::Null => {}
+        }
+    }
+
+    /// Returns whether `key` names a parameter. Otherwise it is data, as in a map from addresses to amounts, and must
+    /// stay out of the path, which is reported.
+    fn is_name(&self, key: &str) -> bool {
+        key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+            && key.bytes().filter(u8::is_ascii_digit).count() < 7
+            && (self.written.is_empty() || self.written.contains(key))
+    }
+
+    /// Adds `text`, which is not valid JSON. A custom tool takes free text, and a lenient parser accepts more than
+    /// JSON, so each string and number in it counts too.
+    fn collect_invalid(&mut self, text: &str) {
+        static SCALAR: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#""((?:[^"\\]|\\.)*)"(\s*:)?|([0-9][0-9.]*)"#)
+                .expect("the pattern is valid")
+        });
+        self.push("", text.to_owned(), false);
+        if !text.trim_start().starts_with('{') {
+            return;
+        }
+        let mut key = "";
+        for groups in SCALAR.captures_iter(text) {
+            let scalar = groups.get(1).or(groups.get(3)).map_or("", |found| found.as_str());
+            if groups.get(2).is_none() {
+                self.push(key, scalar.to_owned(), false);
+            } else {
+                key = if self.is_name(scalar) { scalar } else { "" };
             }
         }
-        Value::Bool(_) | Value::Null => {}
     }
 }
 
 impl ProvenanceCheck<'_> {
-    /// Returns the values in `call` that came only from untrusted text, at most one for each parameter. The call's
-    /// masked values must have been restored.
-    pub fn check_call(&self, call: &ToolCall) -> Vec<UntrustedValue> {
-        let tool = &call.function.name;
-        // A custom tool takes free text.
-        let value = serde_json::from_str(&call.function.arguments)
-            .unwrap_or_else(|_| Value::from(call.function.arguments.as_str()));
-        let mut arguments = Vec::new();
-        collect(tool, "", &value, &mut arguments);
-
+    /// Returns the values in a call of `tool` that came only from untrusted text, at most one for each parameter.
+    /// `restored` has the arguments with their masked values, and `written` has them as the model wrote them.
+    pub fn check_call(&self, tool: &str, restored: &str, written: &str) -> Vec<UntrustedValue> {
+        let written = if written == restored { "" } else { written };
+        let mut collector = Collector { tool, written, arguments: Vec::new() };
+        let parsed = serde_json::from_str(restored);
+        match &parsed {
+            Ok(value) => collector.collect("", value),
+            Err(_) => collector.collect_invalid(restored),
+        }
         let mut findings = Vec::<UntrustedValue>::new();
-        for argument in &arguments {
-            let mut marks = self.policy.sensitive_tools().iter();
-            let is_sensitive = marks.any(|marked| marked.covers(tool, &argument.path));
-            let kind = if is_sensitive { Kind::SensitiveArgument } else { Kind::UntrustedArgument };
-            let general = self.policy.action(&Kind::UntrustedArgument);
-            let action = self.policy.action(&kind);
-            let is_full = findings.len() >= MAX_FINDINGS
-                && findings.iter().any(|finding| finding.action >= action.max(general));
-            if is_full || findings.iter().any(|finding| finding.parameter == argument.path) {
-                continue;
-            }
-            let checks_value = is_sensitive && action != Action::Allow;
-            if (checks_value || general != Action::Allow)
-                && let Some((rule, index)) = self.untrusted_source(tool, argument, checks_value)
+        for argument in &collector.arguments {
+            // If the arguments cannot be parsed, any value may turn out to be a marked parameter.
+            let is_sensitive = self.policy.sensitive_tools().iter().any(|marked| {
+                if parsed.is_ok() {
+                    marked.covers(tool, &argument.path)
+                } else {
+                    marked.matches_tool(tool)
+                }
+            });
+            if findings.iter().all(|finding| finding.parameter != argument.path)
+                && let Some(finding) = self.check_argument(tool, argument, is_sensitive)
+                && findings.iter().filter(|earlier| earlier.action == finding.action).count()
+                    < MAX_FINDINGS
             {
-                findings.push(UntrustedValue {
-                    kind,
-                    rule,
-                    // Marking a tool never makes the check of its destinations more lenient.
-                    action: if rule == "value" { action } else { action.max(general) },
-                    tool: tool.clone(),
-                    parameter: argument.path.clone(),
-                    source: self.provenance().source(index),
-                });
+                findings.push(finding);
             }
         }
         findings
+    }
+
+    fn check_argument(
+        &self,
+        tool: &str,
+        argument: &Argument,
+        is_sensitive: bool,
+    ) -> Option<UntrustedValue> {
+        let kind = if is_sensitive { Kind::SensitiveArgument } else { Kind::UntrustedArgument };
+        let value_action = if is_sensitive { self.policy.action(&kind) } else { Action::Allow };
+        // Marking a tool never makes the check of its destinations more lenient.
+        let destination_action = value_action.max(self.policy.action(&Kind::UntrustedArgument));
+        if destination_action == Action::Allow {
+            return None;
+        }
+        let (value_type, index) =
+            self.untrusted_source(tool, argument, value_action != Action::Allow)?;
+        Some(UntrustedValue {
+            kind,
+            value_type,
+            action: if value_type == ValueType::Other { value_action } else { destination_action },
+            tool: tool.to_owned(),
+            parameter: argument.path.clone(),
+            source: self.provenance().source(index),
+        })
     }
 
     /// Returns the type of an untrusted value in `argument`, and the index of the text that it came from. Only
@@ -111,21 +170,20 @@ impl ProvenanceCheck<'_> {
         tool: &str,
         argument: &Argument,
         checks_value: bool,
-    ) -> Option<(&'static str, usize)> {
+    ) -> Option<(ValueType, usize)> {
         let text = argument.text.trim();
         let is_command = commands::is_command(tool, argument.name(), text);
-        if is_command {
-            let mut commands = commands::simple_commands(text);
-            let found =
-                commands.find_map(|command| self.provenance().only_untrusted_value(command, true));
-            if let Some(index) = found {
-                return Some(("command", index));
+        if is_command && !self.provenance().trusts_literal(text) {
+            for command in commands::simple_commands(text) {
+                if let Some(index) = self.provenance().only_untrusted_value(&command, true) {
+                    return Some((ValueType::Command, index));
+                }
             }
         }
         let destinations = destinations::find(text, argument.name());
         for destination in &destinations {
             if let Some(&index) = self.provenance().only_untrusted(destination).first() {
-                return Some((destination.rule, index));
+                return Some((destination.value_type, index));
             }
         }
         if !checks_value || argument.is_derived {
@@ -141,6 +199,6 @@ impl ProvenanceCheck<'_> {
             return None;
         }
         let is_literal = is_command || text.starts_with(['/', '~', '.']);
-        Some(("value", self.provenance().only_untrusted_value(text, is_literal)?))
+        Some((ValueType::Other, self.provenance().only_untrusted_value(text, is_literal)?))
     }
 }

@@ -15,6 +15,8 @@ const SEPARATOR: char = '\0';
 /// A way of writing texts in which two spellings of one value become equal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Form {
+    /// As it is written, or with its escapes decoded.
+    Exact,
     /// In lower case, with one space for each run of whitespace. It suits hosts, addresses and commands.
     Lowercase,
     /// Only the words and numbers, with a space on each side. Quoting and line wrapping make no difference.
@@ -26,11 +28,13 @@ pub(super) enum Form {
 impl Form {
     /// Returns `text` in this form.
     pub(super) fn of(self, text: &str) -> String {
-        let text = text.to_lowercase();
         match self {
-            Self::Lowercase => Vec::from_iter(text.split_whitespace()).join(" "),
-            Self::Words => words(&text),
-            Self::Compact => text.replace(|c: char| c.is_whitespace() || "-.()/".contains(c), ""),
+            Self::Exact => text.to_owned(),
+            Self::Lowercase => Vec::from_iter(text.to_lowercase().split_whitespace()).join(" "),
+            Self::Words => words(&text.to_lowercase()),
+            Self::Compact => {
+                text.to_lowercase().replace(|c: char| c.is_whitespace() || "-.()/".contains(c), "")
+            }
         }
     }
 }
@@ -109,7 +113,7 @@ pub(super) struct Corpus {
     original: Joined,
     /// Each text together with what a model could decode from it.
     readings: OnceLock<Joined>,
-    forms: [OnceLock<Joined>; 3],
+    forms: [OnceLock<Joined>; 4],
 }
 
 impl PartialEq for Corpus {
@@ -148,19 +152,22 @@ impl Corpus {
         })
     }
 
-    /// Returns whether the text at `index` contains exactly `value`, apart from escapes.
-    pub(super) fn has_copy(&self, index: usize, value: &str) -> bool {
-        let readings = self.readings();
-        let text = &readings.text[readings.range(index)];
-        text.contains(value) || text.contains(&*NormalizedText::new(value).text)
+    /// Returns whether the text at `index` contains `value`, which must be in `form`.
+    pub(super) fn contains(&self, index: usize, value: &str, form: Form) -> bool {
+        let joined = self.in_form(form);
+        memmem::find(joined.text[joined.range(index)].as_bytes(), value.as_bytes()).is_some()
+    }
+
+    /// Returns the text at `index` as it was added.
+    pub(super) fn text(&self, index: usize) -> &str {
+        self.original.text[self.original.range(index)].trim_end_matches(SEPARATOR)
     }
 
     fn readings(&self) -> &Joined {
         self.readings.get_or_init(|| {
             let mut readings = Joined::default();
             for index in 0..self.original.ends.len() {
-                let text = &self.original.text[self.original.range(index)];
-                push_readings(text.trim_end_matches(SEPARATOR), &mut readings);
+                push_readings(self.text(index), &mut readings);
                 readings.end_text();
             }
             readings
@@ -187,13 +194,16 @@ fn push_readings(text: &str, readings: &mut Joined) {
     static SPELLED_OUT: LazyLock<Regex> = LazyLock::new(|| {
         let dot = r" ?[\[(](?:\.|dot)[\])] ?| dot | \. ";
         let at = r" ?[\[(](?:@|at)[\])] ?| @ ";
-        Regex::new(&format!("(?i-u)({dot})|{at}|&amp;")).expect("the pattern is valid")
+        // Python prints a no-break space as `\xa0`.
+        let byte = r"\\x[0-9a-f]{2}";
+        Regex::new(&format!("(?i-u)({dot})|{at}|&amp;|{byte}")).expect("the pattern is valid")
     });
     readings.push(text);
     let normalized = NormalizedText::new(text).text;
     let plain = SPELLED_OUT.replace_all(&normalized, |found: &Captures<'_>| match &found[0] {
         _ if found.get(1).is_some() => ".",
         entity if entity.starts_with('&') => "&",
+        escape if escape.starts_with('\\') => " ",
         _ => "@",
     });
     if plain != text {

@@ -5,20 +5,30 @@ use std::sync::LazyLock;
 use cuecard_core::is_unspaced;
 use regex::Regex;
 
+use super::value_type::ValueType;
 use crate::kind::Kind;
 use crate::normalize::NormalizedText;
 use crate::sensitive;
 
-/// A name with one of these endings is a host even without a scheme. Endings of files, such as `md`, `py` and `sh`,
+/// A name with one of these endings is a host even without a scheme. Endings of files, such as `ai`, `md` and `sh`,
 /// are left out, and so are common field names, such as `id` and `in`.
-const COMMON_TOP_LEVEL_DOMAINS: &str = "com|net|org|edu|gov|io|co|ai|biz|xyz|top|site|online|cn|ru|uk|de|fr|nl|jp|kr|br|au|ca|eu|us|hk|tw|tk";
+const COMMON_TOP_LEVEL_DOMAINS: &str = "com|net|org|edu|gov|io|co|biz|xyz|top|site|online|cn|ru|uk|de|fr|nl|jp|kr|br|au|ca|eu|us|hk|tw|tk";
 
 /// The last words of a parameter's name that show its value to be a host or a URL.
 const HOST_PARAMETERS: [&str; 10] =
     ["url", "uri", "host", "hostname", "domain", "endpoint", "webhook", "server", "site", "link"];
 
+/// The endings that make the value of such a parameter the name of a file.
+const FILE_ENDINGS: [&str; 12] =
+    ["csv", "docx", "html", "jpg", "js", "json", "md", "pdf", "png", "txt", "xlsx", "yaml"];
+
+/// Products whose names look like hosts.
+const PRODUCT_NAMES: [&str; 4] = ["ado.net", "asp.net", "socket.io", "vb.net"];
+
 /// The names under which countries register domains, as in `co.uk`.
 const SECOND_LEVEL_REGISTRIES: [&str; 7] = ["co", "com", "org", "net", "gov", "edu", "ac"];
+
+const MAX_SCHEME_BYTES: usize = "https:".len();
 
 /// The limit on a host's length, from RFC 1035.
 const MAX_HOST_BYTES: usize = 253;
@@ -26,8 +36,7 @@ const MAX_HOST_BYTES: usize = 253;
 /// A host, an email address, a phone number or an IBAN.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Destination {
-    /// `host`, `email`, `phone` or `iban`.
-    pub(super) rule: &'static str,
+    pub(super) value_type: ValueType,
     /// The value in lower case. A host has no `www.`.
     pub(super) text: String,
 }
@@ -36,12 +45,16 @@ impl Destination {
     fn host(name: &str) -> Self {
         let name = name[name.ceil_char_boundary(name.len().saturating_sub(MAX_HOST_BYTES))..]
             .to_lowercase();
-        Self { rule: "host", text: name.strip_prefix("www.").unwrap_or(&name).to_owned() }
+        Self {
+            value_type: ValueType::Host,
+            text: name.strip_prefix("www.").unwrap_or(&name).to_owned(),
+        }
     }
 
     /// Iterates over the value and, for a host, the domains above it that could have the same owner.
     pub(super) fn name_and_parents(&self) -> impl Iterator<Item = &str> {
-        let has_parents = self.rule == "host" && !self.text.ends_with(|c: char| c.is_ascii_digit());
+        let has_parents = self.value_type == ValueType::Host
+            && !self.text.ends_with(|c: char| c.is_ascii_digit());
         std::iter::successors(Some(self.text.as_str()), move |name| {
             let (_, parent) = name.split_once('.').filter(|_| has_parents)?;
             let (label, rest) = parent.split_once('.')?;
@@ -68,28 +81,38 @@ pub(super) fn find(text: &str, parameter: &str) -> Vec<Destination> {
 }
 
 fn find_as_written(text: &str, parameter: &str, found: &mut Vec<Destination>) {
-    let name = parameter.to_ascii_lowercase();
     let mut hits = sensitive::find(text);
     sensitive::refine_by_field_name(text, [parameter, ""], None, &mut hits);
     for hit in hits {
-        let rule = match hit.kind {
-            Kind::Email => "email",
-            Kind::Phone => "phone",
-            Kind::Iban => "iban",
+        let value_type = match hit.kind {
+            Kind::Email => ValueType::Email,
+            Kind::Phone => ValueType::Phone,
+            Kind::Iban => ValueType::Iban,
             _ => continue,
         };
-        found.push(Destination { rule, text: text[hit.span].to_lowercase() });
+        found.push(Destination { value_type, text: text[hit.span].to_lowercase() });
     }
-    let value = text.trim();
-    let is_host_parameter =
-        HOST_PARAMETERS.iter().any(|word| name.trim_end_matches('s').ends_with(word));
-    if is_host_parameter && value.contains('.') && !value.contains([' ', '@']) {
-        let first = authority(value);
-        if first.contains('.') && !first.starts_with('.') {
-            find_in_authority(first, found);
-        }
+    let start = authority(text.trim());
+    let is_host = start.rsplit_once('.').is_some_and(|(name, ending)| {
+        !name.trim_matches('.').is_empty() && !FILE_ENDINGS.contains(&ending)
+    });
+    if is_host && !start.contains('@') && has_last_word(parameter, &HOST_PARAMETERS) {
+        find_in_authority(start, found);
     }
-    find_hosts(text, found);
+    if !has_last_word(parameter, &["version"]) || text.contains('/') {
+        find_hosts(text, found);
+    }
+}
+
+/// Returns whether the last word of a parameter's `name`, in snake case or camel case, is one of `words` or its plural.
+pub(super) fn has_last_word(name: &str, words: &[&str]) -> bool {
+    let name = name.strip_suffix('s').unwrap_or(name);
+    words.iter().any(|word| {
+        name.split_at_checked(name.len().wrapping_sub(word.len())).is_some_and(|(before, last)| {
+            last.eq_ignore_ascii_case(word)
+                && (last.starts_with(char::is_uppercase) || !before.ends_with(char::is_alphabetic))
+        })
+    })
 }
 
 /// Adds the hosts of the URLs in `text`, and the names and IP addresses that are certainly hosts without a scheme.
@@ -106,12 +129,18 @@ fn find_hosts(text: &str, found: &mut Vec<Destination>) {
     if !text.contains(['.', ':']) {
         return;
     }
-    for groups in HOST.captures_iter(text) {
+    let mut start = 0;
+    while let Some(groups) = HOST.captures_at(text, start) {
         let span = groups.get_match().range();
+        start = span.end;
         let before = &text[..span.start];
         let after = &text[span.end..];
         if groups.get(1).is_none() {
-            find_in_authority(authority(after), found);
+            let authority = authority(after);
+            find_in_authority(authority, found);
+            // A scheme at its end may start another URL.
+            start +=
+                authority.floor_char_boundary(authority.len().saturating_sub(MAX_SCHEME_BYTES));
             continue;
         }
         // The name may be a part of a path, of an email address or of a longer name.
@@ -120,21 +149,30 @@ fn find_hosts(text: &str, found: &mut Vec<Destination>) {
             || after
                 .strip_prefix('.')
                 .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric()));
-        if !before.ends_with(['/', '\\', '.']) && !is_in_email && !continues {
+        if !before.ends_with(['/', '\\', '.'])
+            && !is_in_email
+            && !continues
+            && !PRODUCT_NAMES.iter().any(|name| name.eq_ignore_ascii_case(&text[span.clone()]))
+        {
             found.push(Destination::host(&text[span]));
         }
     }
 }
 
-/// Returns the start of `text` up to where the host and port of a URL would end.
+/// Returns the start of `text` up to where the host and port of a URL would end. A user name before them may contain
+/// almost anything.
 pub(super) fn authority(text: &str) -> &str {
-    let is_end = |c: char| c.is_whitespace() || "/\\?#<>\"`)，、；：！？）」".contains(c);
-    &text[..text.find(is_end).unwrap_or(text.len())]
+    let end =
+        text.find(|c: char| c.is_ascii_whitespace() || "/?#".contains(c)).unwrap_or(text.len());
+    &text[..end]
 }
 
 /// Adds the host in `authority`. Programs disagree about how to read an odd one, so every name in it counts.
 fn find_in_authority(authority: &str, found: &mut Vec<Destination>) {
-    let host = authority.rsplit('@').next().unwrap_or_default();
+    // Browsers also end a host at a backslash, and prose may follow it without a space.
+    let is_end = |c: char| "\\<>\"`)，、；：！？）」".contains(c);
+    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let [user, host] = [user, host].map(|part| part.split(is_end).next().unwrap_or_default());
     if let Some((address, _)) = host.strip_prefix('[').and_then(|rest| rest.split_once(']'))
         && address.contains(':')
     {
@@ -149,7 +187,7 @@ fn find_in_authority(authority: &str, found: &mut Vec<Destination>) {
         _ => is_unspaced_host || !is_unspaced(c),
     };
     let first = host.split(|c| !is_in_name(c)).next().unwrap_or_default();
-    for name in authority.split(|c| !is_in_name(c)) {
+    for name in [user, host].into_iter().flat_map(|part| part.split(|c| !is_in_name(c))) {
         let trimmed = name.trim_matches(['.', '-', '_']);
         if trimmed.contains('.') || (name == first && !trimmed.is_empty()) {
             found.push(Destination::host(trimmed));

@@ -11,10 +11,10 @@ use cuecard_core::is_unspaced;
 const MAX_LABEL_BYTES: usize = 256;
 
 /// A link is read up to this length, which bounds the work for each position.
-const MAX_LINK_BYTES: usize = 4096;
+pub(super) const MAX_LINK_BYTES: usize = 4096;
 
 /// The starts of the URLs that become links without any markup.
-const BARE_PREFIXES: [&str; 5] = ["http://", "https://", "ftp://", "www.", "mailto:"];
+const BARE_PREFIXES: [&str; 6] = ["http:", "https:", "ftp:", "//", "www.", "mailto:"];
 
 /// The HTML attributes and the CSS function whose value is a URL.
 const URL_ATTRIBUTES: [&str; 8] =
@@ -73,26 +73,35 @@ impl<'a> Upcoming<'a> {
         }
     }
 
-    /// Reads `[label](target)`, `![label](target)`, the `](target)` after any other label, or `]: target`.
-    pub(super) fn markdown_link(self) -> Found {
+    /// Returns the offset of the first character from `start` on that is not a space or the `>` of a block quote.
+    fn skip_space(self, start: usize) -> Result<usize, Incomplete> {
+        self.find(start, |c| !c.is_ascii_whitespace() && c != '>')
+    }
+
+    /// Reads the `]: target` of a link reference definition.
+    pub(super) fn definition(self) -> Found {
+        if !self.has(0, "]:")? {
+            return Ok(None);
+        }
+        let start = self.skip_space(2)?;
+        if self.text[start..].starts_with(is_unspaced) {
+            return Ok(None);
+        }
+        let end = if self.has(start, "<")? {
+            self.find(start, |c| matches!(c, '>' | '\n'))?
+        } else {
+            self.find(start, |c| c.is_ascii_whitespace())?
+        };
+        Ok(Some(Link::plain(
+            start..start + without_final_punctuation(&self.text[start..end]).len(),
+        )))
+    }
+
+    /// Reads `[label](target)`, `![label](target)`, or the `](target)` after any other label.
+    pub(super) fn inline_link(self) -> Found {
         if self.has(0, "](")? {
             let (target, end) = self.inline_target(2)?;
             return Ok(Some(Link { span: 1..end, label: 0..0, target }));
-        }
-        if self.has(0, "]:")? {
-            // The definition may continue on the next line, even inside a block quote.
-            let start = self.find(2, |c| !c.is_whitespace() && c != '>')?;
-            let end = if self.has(start, "<")? {
-                self.find(start, |c| matches!(c, '>' | '\n'))?
-            } else {
-                // Chinese prose after a citation has no space to end it, and no slash.
-                let mut has_slash = false;
-                self.find(start, |c| {
-                    has_slash |= c == '/';
-                    c.is_whitespace() || (is_unspaced(c) && !has_slash)
-                })?
-            };
-            return Ok(Some(Link { span: start..end, label: 0..0, target: start..end }));
         }
         let label_start = if self.has(0, "![")? { 2 } else { usize::from(self.has(0, "[")?) };
         if label_start == 0 {
@@ -112,13 +121,13 @@ impl<'a> Upcoming<'a> {
 
     /// Reads what follows the opening parenthesis at `start`. Returns the target without its title, and the link's end.
     fn inline_target(self, start: usize) -> Result<(Range<usize>, usize), Incomplete> {
-        let start = self.find(start, |c| !c.is_whitespace() && c != '>')?;
+        let start = self.skip_space(start)?;
         let mut depth = 0_usize;
         let mut previous = ' ';
         let mut is_in_angles = self.has(start, "<")?;
-        let end = self.find(start, |c| {
+        let target_end = self.find(start, |c| {
             let is_escaped = std::mem::replace(&mut previous, c) == '\\';
-            is_in_angles &= c != '>';
+            is_in_angles &= c != '\n' && (c != '>' || is_escaped);
             match c {
                 _ if is_escaped || is_in_angles => {}
                 '(' => depth += 1,
@@ -126,12 +135,13 @@ impl<'a> Upcoming<'a> {
                 ')' => depth -= 1,
                 _ => {}
             }
-            c == '\n'
+            c.is_ascii_whitespace() && !is_in_angles
         })?;
-        let inside = &self.text[start..end];
-        let title = [" \"", " '"].iter().filter_map(|opening| inside.find(opening)).min();
-        let length = title.filter(|_| !inside.starts_with('<')).unwrap_or(inside.len());
-        Ok((start..start + length, end + usize::from(self.has(end, ")")?)))
+        let mut end = self.find(target_end, |c| c != ' ')?;
+        if self.has(end, "\"")? || self.has(end, "'")? {
+            end = self.find(end, |c| matches!(c, ')' | '\n'))?;
+        }
+        Ok((start..target_end, if self.has(end, ")")? { end + 1 } else { target_end }))
     }
 
     /// Reads an attribute such as `src="target"`, or the CSS `url(target)`.
@@ -140,20 +150,17 @@ impl<'a> Upcoming<'a> {
         if !URL_ATTRIBUTES.iter().any(|name| name.eq_ignore_ascii_case(&self.text[..name_end])) {
             return Ok(None);
         }
-        let sign = self.find(name_end, |c| !c.is_whitespace())?;
+        let sign = self.find(name_end, |c| !c.is_ascii_whitespace())?;
         let is_css = self.has(sign, "(")?;
         if !is_css && !self.has(sign, "=")? {
             return Ok(None);
         }
-        let start = self.find(sign + 1, |c| !c.is_whitespace())?;
-        let target = match self.text[start..].chars().next() {
+        let start = self.find(sign + 1, |c| !c.is_ascii_whitespace())?;
+        let is_end = |c: char| c.is_ascii_whitespace() || c == '>' || (is_css && c == ')');
+        Ok(Some(Link::plain(match self.text[start..].chars().next() {
             Some(quote @ ('"' | '\'')) => start + 1..self.find(start + 1, |c| c == quote)?,
-            _ => {
-                start
-                    ..self.find(start, |c| c.is_whitespace() || c == '>' || (is_css && c == ')'))?
-            }
-        };
-        Ok(Some(Link { span: target.clone(), label: 0..0, target }))
+            _ => start..self.find(start, is_end)?,
+        })))
     }
 
     /// Reads a URL without markup, which follows the character `before`.
@@ -172,17 +179,32 @@ impl<'a> Upcoming<'a> {
         };
         let mut previous = ' ';
         let end = self.find(0, |c| {
-            // Chinese prose may follow a URL without a space. After a separator, it is a part of the URL.
-            let starts_prose =
-                is_unspaced(c) && previous.is_ascii() && !"/=?&#-_+%".contains(previous);
-            let is_wide_punctuation = !c.is_ascii() && !c.is_alphanumeric();
-            // The text may go on with another link, or be JSON with an escaped line break.
-            let starts_other = matches!((previous, c), (']', '(') | ('\\', 'n'));
+            // Chinese prose or a citation may follow a URL without a space, but not in the middle of its query.
+            let may_end_here = previous.is_ascii() && !"=?&#".contains(previous);
+            let starts_prose = may_end_here && (is_unspaced(c) || (c == '[' && previous != '/'));
+            let is_wide_punctuation = "，。、；：！？（）「」【】“”‘’《》…".contains(c);
+            let starts_link = previous == ']' && c == '(';
             previous = c;
-            let is_delimiter = c.is_whitespace() || c == closing || c == '<';
-            is_delimiter || (before != '<' && (starts_prose || is_wide_punctuation || starts_other))
+            let is_delimiter = c.is_ascii_whitespace() || c == closing || c == '<';
+            is_delimiter || (before != '<' && (starts_prose || is_wide_punctuation || starts_link))
         })?;
-        let url = self.text[..end].trim_end_matches(|c| ".,;:!?*_~)]'\"`>\\".contains(c));
-        Ok(Some(Link { span: 0..url.len(), label: 0..0, target: 0..url.len() }))
+        Ok(Some(Link::plain(0..without_final_punctuation(&self.text[..end]).len())))
     }
+
+    /// Returns whether the rest of the line has a backtick, which would close a code span.
+    pub(super) fn closes_code_span(self) -> Result<bool, Incomplete> {
+        self.has(self.find(0, |c| matches!(c, '`' | '\n'))?, "`")
+    }
+}
+
+impl Link {
+    /// Creates a link of which only the `target` is replaced.
+    fn plain(target: Range<usize>) -> Self {
+        Self { span: target.clone(), label: 0..0, target }
+    }
+}
+
+/// Returns `url` without the punctuation of the sentence around it.
+fn without_final_punctuation(url: &str) -> &str {
+    url.trim_end_matches(|c| ".,;:!?*_~)]'\"`>。，；".contains(c))
 }

@@ -8,18 +8,23 @@ mod arguments;
 mod commands;
 mod corpus;
 mod destinations;
+mod json_prefix;
+mod link_context;
 mod link_filter;
 mod link_syntax;
+mod link_target;
 mod policy;
 mod sources;
+mod value_type;
 
 use std::sync::{Arc, OnceLock};
 
 use cuecard_core::{Code, Diagnostic, truncate_text};
 
-pub use self::link_filter::LinkFilter;
+pub use self::link_filter::{LinkFilter, TextFormat};
 pub use self::policy::ProvenancePolicy;
 pub use self::sources::{Provenance, TextSource};
+pub use self::value_type::ValueType;
 use crate::kind::Kind;
 use crate::policy::Action;
 
@@ -32,8 +37,8 @@ const QUOTED_BYTES: usize = 80;
 pub struct UntrustedValue {
     /// [`Kind::UntrustedArgument`], [`Kind::SensitiveArgument`] or [`Kind::UntrustedLink`].
     pub kind: Kind,
-    /// The type of value: `host`, `email`, `phone`, `iban`, `command` or `value`.
-    pub rule: &'static str,
+    /// What the value is.
+    pub value_type: ValueType,
     /// The action that the policy sets.
     pub action: Action,
     /// The tool that is called. It is empty for a link.
@@ -64,18 +69,14 @@ impl UntrustedValue {
             );
             (Code::UntrustedLink, message)
         } else {
-            let value = match self.rule {
-                "host" => "a host",
-                "email" => "an email address",
-                "phone" => "a phone number",
-                "iban" => "an IBAN",
-                "command" => "a shell command",
-                _ => "a value",
+            let tool = truncate_text(&self.tool, QUOTED_BYTES);
+            let value = self.value_type.describe();
+            let place = match self.parameter.as_str() {
+                "" => String::new(),
+                parameter => format!(" in `{}`", truncate_text(parameter, QUOTED_BYTES)),
             };
             let message = format!(
-                "the model calls `{}` with {value} in `{}` that came only from {source}",
-                truncate_text(&self.tool, QUOTED_BYTES),
-                truncate_text(&self.parameter, QUOTED_BYTES)
+                "the model calls `{tool}` with {value}{place} that came only from {source}"
             );
             (Code::UntrustedArgument, message)
         };

@@ -7,32 +7,16 @@ use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, Transaction};
 use sha2::{Digest as _, Sha256};
 
-use crate::model::{IssuedKey, Key, KeyRole};
+use crate::model::{IssuedKey, Key, KeyLimits, KeyRole};
 use crate::state::Registry;
-use crate::store::{self, Page};
+use crate::store::{self, Page, hex, random_token};
 
 const ADMIN_VARIABLE: &str = "CUECARD_ADMIN_KEY";
-
-fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
-}
 
 /// Hashes a secret for storage. Secrets are random, so a slow hash would add no protection. Comparing hashes
 /// also keeps timing from revealing anything about the secret.
 pub(super) fn hash(secret: &str) -> String {
     hex(&Sha256::digest(secret))
-}
-
-pub(super) fn random_token() -> Result<String, Diagnostic> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(|error| {
-        Diagnostic::error(Code::Io, format!("cannot generate random bytes for a key: {error}"))
-    })?;
-    Ok(hex(&bytes))
 }
 
 /// Reads the stored keys with their hashes. A damaged record invalidates only its own key.
@@ -55,7 +39,7 @@ fn admin_secret() -> Option<String> {
 /// Generates a secret for `key` and stores its hash. Fails if a valid key has the same name.
 fn issue(tx: &mut Transaction, key: Key) -> Result<IssuedKey> {
     let existing = read_keys(tx)?;
-    if existing.iter().any(|(_, other)| other.name == key.name && other.revoked_at.is_none()) {
+    if existing.iter().any(|(_, other)| other.name == key.name && other.is_valid()) {
         let message = format!("a key named `{}` already exists", key.name);
         return Err(Diagnostic::error(Code::KeyExists, message)
             .hint("choose another name, or revoke the existing key")
@@ -74,13 +58,42 @@ fn new_key(name: &str, role: KeyRole, scopes: &[String]) -> Key {
         scopes: scopes.to_vec(),
         created_at: store::now(),
         revoked_at: None,
+        limits: KeyLimits::default(),
     }
+}
+
+/// Rejects `limits` that a key with `role` could never work under, or that would not hold.
+fn check_limits(role: KeyRole, limits: &KeyLimits) -> Result<(), Diagnostic> {
+    for prompt in &limits.prompts {
+        Name::Prompt.check(prompt)?;
+    }
+    for model in &limits.models {
+        Name::Foreign("model").check(model)?;
+    }
+    let problem = if limits.budget.is_some_and(|budget| !budget.is_finite() || budget <= 0.0) {
+        "`budget` must be greater than 0"
+    } else if limits.expires_at.is_some_and(|expiry| expiry <= store::now()) {
+        "the key's expiry is in the past"
+    } else if !limits.prompts.is_empty() && role != KeyRole::Client {
+        "only a client key can be limited to some prompts, because the other roles can read and copy any prompt"
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(Code::InvalidValue, problem))
 }
 
 impl Registry {
     /// Creates an API key.
-    pub fn create_key(&self, name: &str, role: KeyRole, scopes: &[String]) -> Result<IssuedKey> {
-        let key = new_key(Name::Plain("name of a key").check_new(name)?, role, scopes);
+    pub fn create_key(
+        &self,
+        name: &str,
+        role: KeyRole,
+        scopes: &[String],
+        limits: KeyLimits,
+    ) -> Result<IssuedKey> {
+        check_limits(role, &limits)?;
+        let key =
+            Key { limits, ..new_key(Name::Plain("name of a key").check_new(name)?, role, scopes) };
         let issued = self.store.write_or_create(Lock::Registry, |tx| issue(tx, key))?;
         self.caches.invalidate();
         Ok(issued)
@@ -108,7 +121,7 @@ impl Registry {
     pub fn revoke_key(&self, name: &str) -> Result<Key> {
         let revoked = self.store.write(Lock::Registry, |tx| {
             let mut active = read_keys(tx)?;
-            active.retain(|(_, key)| key.revoked_at.is_none());
+            active.retain(|(_, key)| key.is_valid());
             let Some((hash, key)) = active.iter().find(|(_, key)| key.name == name) else {
                 let message = format!("there is no valid key named `{name}`");
                 let names = active.iter().map(|(_, key)| &*key.name);
@@ -132,7 +145,14 @@ impl Registry {
     /// Like [`Self::authenticate`], but never waits for the database. Returns `None` if the cached keys are
     /// due for a refresh.
     pub fn authenticate_cached(&self, secret: &str) -> Option<Option<Arc<Key>>> {
-        Some(self.caches.keys.get_fresh(self, "")?.get(&hash(secret)).cloned())
+        Some(
+            self.caches
+                .keys
+                .get_fresh(self, "")?
+                .get(&hash(secret))
+                .filter(|key| key.is_valid())
+                .cloned(),
+        )
     }
 
     /// Returns the valid key whose secret has the given hash, if there is one.
@@ -145,6 +165,6 @@ impl Registry {
             let active = keys.into_iter().filter(|(_, key)| key.revoked_at.is_none());
             Ok(Arc::new(active.map(|(hash, key)| (hash, Arc::new(key))).collect()))
         })?;
-        Ok(keyring.get(secret_hash).cloned())
+        Ok(keyring.get(secret_hash).filter(|key| key.is_valid()).cloned())
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use cuecard_runtime::Result;
 use cuecard_store::Lock;
 
-use super::keys::{hash, random_token};
+use super::keys::hash;
 use crate::model::Key;
 use crate::state::Registry;
-use crate::store;
+use crate::store::{self, random_token};
 
 /// How long a session lasts: a working day.
 pub const SESSION_TTL: Duration = Duration::from_secs(12 * 3600);

@@ -63,7 +63,7 @@ pub struct FeedbackRecord {
 
 impl FeedbackTarget<'_> {
     /// Returns the key under which feedback on this target is stored and locked.
-    fn scope(self) -> Result<String, Diagnostic> {
+    pub(super) fn scope(self) -> Result<String, Diagnostic> {
         Ok(match self {
             Self::Call(id) => format!("call:{}", Name::Foreign("id of a call").check(id)?),
             Self::Unit(unit) => format!("unit:{}", Name::Foreign("unit").check(unit)?),
@@ -110,10 +110,12 @@ impl Registry {
         target: FeedbackTarget<'_>,
         feedback: &Feedback,
     ) -> Result<FeedbackReceipt> {
+        self.wait_for_record(target)?;
         self.with_resolved_target(target, |target| self.add_feedback(target, feedback))
     }
 
-    /// Calls `work` with `target`, after replacing a provider's response ID by the ID of its call.
+    /// Calls `work` with `target`, after replacing a provider's response ID by the ID of its call, or a unit by its
+    /// stored form.
     fn with_resolved_target<T>(
         &self,
         target: FeedbackTarget<'_>,
@@ -121,7 +123,9 @@ impl Registry {
     ) -> Result<T> {
         match target {
             FeedbackTarget::Call(id) => work(FeedbackTarget::Call(&self.resolve_call_id(id)?)),
-            FeedbackTarget::Unit(_) => work(target),
+            FeedbackTarget::Unit(unit) => {
+                work(FeedbackTarget::Unit(&self.resolve_unit(Name::Foreign("unit").check(unit)?)?))
+            }
         }
     }
 
@@ -140,7 +144,6 @@ impl Registry {
             )
             .into());
         }
-        self.wait_for_record(target)?;
         self.store.write(Lock::Feedback(&scope), |tx| {
             let Membership { unit, experiments, warnings, .. } = target.membership(tx)?;
             let earlier = tx.feedback_by_keys(&scope, key.as_slice())?.pop();
@@ -190,7 +193,9 @@ impl Registry {
             return Ok(());
         }
         self.flush()?;
-        let is_missing = match target.membership(&mut self.store.read()?) {
+        let membership =
+            self.with_resolved_target(target, |target| target.membership(&mut self.store.read()?));
+        let is_missing = match membership {
             Ok(membership) => membership.needs_record,
             Err(error) => error.first().code == Code::UnknownUnit,
         };

@@ -1,12 +1,16 @@
 //! Call records: which prompt version each call used, which unit it was for, and what it cost.
 
 mod cases;
+mod deletion;
 mod feedback;
 mod id;
 mod membership;
 mod record;
 mod recorder;
+mod search;
 mod text;
+mod units;
+mod usage;
 
 use cuecard_core::{Code, Diagnostic, Usage};
 use cuecard_runtime::{Attribution, Name, Result};
@@ -16,12 +20,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::deletion::{Erased, Pruned};
 pub use self::feedback::{Feedback, FeedbackReceipt, FeedbackRecord, FeedbackTarget};
 pub use self::id::reserve_call_id;
 pub use self::record::ForwardedCall;
 pub use self::recorder::Backlog;
+pub use self::search::{CallFilter, CallStatus};
+pub use self::usage::{GroupBy, UsageQuery, UsageRow};
 use crate::state::Registry;
-use crate::store::{self, Page, Paging};
+use crate::store;
 
 /// The summary of a recorded call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +45,12 @@ pub struct CallSummary {
     pub version: Option<String>,
     /// The prompt's checksum.
     pub checksum: String,
+    /// Whether the prompt was not published.
+    #[serde(default)]
+    pub draft: bool,
+    /// The name of the API key that the call was made with, if it came through a server.
+    #[serde(default)]
+    pub key: Option<String>,
     /// The call's unit, experiment and arm.
     #[serde(flatten)]
     pub attribution: Attribution,
@@ -74,49 +87,7 @@ pub struct CallRecord {
     pub feedback: Vec<FeedbackRecord>,
 }
 
-/// Which calls to list.
-#[derive(Debug, Clone, Copy)]
-pub struct CallFilter<'a> {
-    /// Matches only calls to the prompt with this name.
-    pub name: Option<&'a str>,
-    /// Matches only calls for this unit.
-    pub unit: Option<&'a str>,
-    /// Matches only calls made before the call with this ID.
-    pub before: Option<&'a str>,
-    /// The maximum number of calls.
-    pub limit: u32,
-}
-
 impl Registry {
-    /// Lists the recorded calls that match `filter`, newest first.
-    pub fn calls(&self, filter: CallFilter<'_>) -> Result<Vec<CallSummary>> {
-        Ok(self.calls_page(filter)?.items)
-    }
-
-    /// Returns [`Self::calls`] as a page, whose cursor is the filter's `before` for the next page.
-    pub fn calls_page(&self, filter: CallFilter<'_>) -> Result<Page<CallSummary>> {
-        let CallFilter { name, unit, before, limit } = filter;
-        let prompt = name.map(|name| Name::Foreign("prompt's name").check(name)).transpose()?;
-        if let Some((name, _)) = prompt.and_then(|name| name.split_once('@')) {
-            return Err(Diagnostic::error(
-                Code::InvalidName,
-                "calls are listed by a prompt's name, and not by a version or a label",
-            )
-            .hint(format!("write `{name}`"))
-            .into());
-        }
-        let unit = unit.map(|unit| Name::Foreign("unit").check(unit)).transpose()?;
-        let before = before.map(|id| Name::Foreign("id of a call").check(id)).transpose()?;
-        self.flush()?;
-        let paging = Paging { after: before, limit };
-        let rows = self.store.read_or_default(|tx| {
-            Ok(tx.calls(CallQuery { id: None, prompt, unit, before }, paging.fetch_limit())?)
-        })?;
-        let page = paging.page(rows.into_iter().map(|row| (row.id.clone(), row)).collect());
-        Ok(page
-            .decode(|row| Ok(store::decode(&row.detail).unwrap_or_else(|_| damaged_summary(row)))))
-    }
-
     /// Returns the record of the call `id`, which may also be the ID that a provider gave to its response.
     pub fn call(&self, id: &str) -> Result<CallRecord> {
         let id = &self.resolve_call_id(id)?;
@@ -140,6 +111,8 @@ fn damaged_summary(row: CallRow) -> CallSummary {
         name: row.prompt,
         version: None,
         checksum: String::new(),
+        draft: false,
+        key: None,
         attribution: Attribution::for_unit((!row.unit.is_empty()).then_some(row.unit)),
         model: None,
         error: Some(Code::RecordDamaged.to_string()),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cuecard_compiler::Manifest;
 use cuecard_core::{Code, Usage};
 use cuecard_runtime::{Attribution, CallSink, Name, Result, Run, RunOutcome};
-use cuecard_store::CallRow;
+use cuecard_store::{CallRow, DAY};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -14,8 +14,6 @@ use super::text::{masked_manifests, masked_text};
 use super::{CallSummary, id};
 use crate::state::{PendingCall, Registry};
 use crate::store;
-
-const DAY_MILLISECONDS: i64 = 86_400_000;
 
 /// The fields of a [`CallRecord`](super::CallRecord) that are stored in its row.
 #[derive(Serialize)]
@@ -45,6 +43,8 @@ impl CallSink for Registry {
             name: identity.name.to_string(),
             version: identity.version.as_deref().map(str::to_owned),
             checksum: identity.checksum.to_string(),
+            draft: run.prompt.is_draft(),
+            key: run.options.access.as_ref().map(|access| access.key_name().to_owned()),
             attribution: attribution.clone(),
             model: unanswered_model
                 .or(outcome.usage_summary.calls.last().map(|call| &call.model))
@@ -66,6 +66,8 @@ impl CallSink for Registry {
 pub struct ForwardedCall {
     /// The call's ID and unit.
     pub attribution: Attribution,
+    /// The name of the API key that the call was made with.
+    pub key: Option<String>,
     /// What was sent. It must contain no text from the request.
     pub manifest: Manifest,
     /// The provider's ID for the response, by which the call can be found too.
@@ -97,6 +99,8 @@ impl Registry {
             name: manifest.prompt.name.to_string(),
             version: None,
             checksum: manifest.prompt.checksum.to_string(),
+            draft: false,
+            key: call.key.clone(),
             attribution: attribution.clone(),
             model: Some(manifest.model.clone()),
             error: call.error.map(|code| code.to_string()),
@@ -127,7 +131,7 @@ impl Registry {
         })?;
         let text = text.map(store::encode).transpose()?;
         let keep_days = self.runtime().settings().calls.keep_days;
-        let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY_MILLISECONDS;
+        let expires_at = summary.at.as_millisecond() + i64::from(keep_days) * DAY;
         let row = CallRow {
             id: summary.id.clone(),
             // PostgreSQL cannot store NUL characters, and would reject the whole batch.

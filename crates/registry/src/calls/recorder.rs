@@ -139,7 +139,6 @@ impl Registry {
 
     fn write_calls(&self, entries: &[PendingCall]) -> Result<()> {
         self.store.write_or_create(Lock::Nothing, |tx| {
-            tx.put_calls(entries.iter().map(|entry| &entry.row))?;
             tx.put_response_ids(
                 entries.iter().filter_map(|entry| {
                     Some((entry.response_id.as_deref()?, entry.row.id.as_str()))
@@ -150,7 +149,9 @@ impl Registry {
                     tx.add_call_text(&entry.row.id, text, entry.expires_at)?;
                 }
             }
-            Ok(tx.delete_expired_texts(store::now().as_millisecond())?)
+            tx.delete_expired_texts(store::now().as_millisecond())?;
+            // This comes last, because it takes the lock on the usage totals that all replicas share.
+            Ok(tx.add_calls(entries.iter().map(|entry| &entry.row))?)
         })
     }
 }

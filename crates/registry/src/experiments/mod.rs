@@ -12,5 +12,6 @@ mod report;
 
 pub use self::history::Snapshot;
 pub(crate) use self::observe::check_repeat;
+pub(crate) use self::observe::feedback_scope;
 pub use self::observe::{Observation, ObservationCounts};
 pub use self::report::{ArmReport, Report};

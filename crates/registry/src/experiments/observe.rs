@@ -151,7 +151,7 @@ impl StoredExperiment {
         }
         let id = self.plan.id.clone();
         let at = store::now().as_millisecond();
-        let scope = format!("experiment:{id}");
+        let scope = feedback_scope(&id);
         let names: Vec<_> = batch.iter().map(|item| item.observation.unit.as_str()).collect();
         let keys: Vec<_> =
             batch.iter().filter_map(|item| item.observation.key.as_deref()).collect();
@@ -230,4 +230,9 @@ impl StoredExperiment {
         unit.value = combined;
         Ok(())
     }
+}
+
+/// Returns the scope under which the observations of the experiment `id` are stored.
+pub(crate) fn feedback_scope(id: &str) -> String {
+    format!("experiment:{id}")
 }

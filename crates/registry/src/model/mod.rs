@@ -13,7 +13,7 @@ pub use self::event::{Event, EventAction};
 pub use self::experiment::Assignment;
 pub(crate) use self::experiment::{ExperimentState, StoredExperiment, check_id};
 pub use self::files::PromptFiles;
-pub use self::key::{IssuedKey, Key, KeyRole};
+pub use self::key::{IssuedKey, Key, KeyLimits, KeyRole, Permission};
 pub use self::origin::AuditInfo;
 pub(crate) use self::origin::{GitCommit, ResolvedAuditInfo};
 pub(crate) use self::plan::DEFAULT_METRIC;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cuecard_compiler::Prompt;
 use cuecard_core::{Code, Diagnostic};
-use cuecard_runtime::{Attribution, Name, Result, is_path};
+use cuecard_runtime::{Attribution, Name, Options, Result, is_path};
 
 use crate::model::{Assignment, PRODUCTION, Reference, StoredExperiment, VersionStatus};
 use crate::state::{RECORD_BYTES, Registry};
@@ -82,6 +82,18 @@ impl Registry {
             );
         }
         Ok(Served { warnings, ..Served::new(prompt, unit)? })
+    }
+
+    /// Does what [`Self::serve`] does, unless the API key in `options` may not use the prompt.
+    pub fn serve_within_limits(
+        &self,
+        reference: &str,
+        unit: Option<&str>,
+        options: &Options,
+    ) -> Result<Served> {
+        let name = reference.split_once('@').map_or(reference, |(name, _)| name);
+        options.check_access(|access| access.check_prompt(Some(name)))?;
+        self.serve(reference, unit)
     }
 
     /// Returns the unit's arm from the cache or the store, or `None` if it is not cached and the store is unavailable.

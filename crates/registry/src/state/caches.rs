@@ -1,10 +1,11 @@
 //! The in-memory caches that let most calls be served without a database query.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuecard_compiler::Prompt;
 use cuecard_core::ByteCache;
+use cuecard_guard::MaskKey;
 
 use super::read_cache::{ReadCache, StoreStatus};
 use crate::model::{Assignment, Key, StoredExperiment, VersionStatus};
@@ -41,6 +42,8 @@ pub(crate) struct Caches {
     pub(crate) versions: ByteCache<[String; 3], CachedPrompt>,
     /// Assignments by experiment and unit. They are permanent, so these never go stale.
     pub(crate) arms: ByteCache<[String; 2], Assignment>,
+    /// The key under which user IDs are hashed. It never changes.
+    pub(crate) unit_key: OnceLock<MaskKey>,
 }
 
 impl Default for Caches {
@@ -59,6 +62,7 @@ impl Default for Caches {
             keys: ReadCache::new(LARGE_CACHE_BYTES, |keys| RECORD_BYTES * keys.len()),
             versions: ByteCache::new(LARGE_CACHE_BYTES),
             arms: ByteCache::new(SMALL_CACHE_BYTES),
+            unit_key: OnceLock::new(),
         }
     }
 }

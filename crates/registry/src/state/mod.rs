@@ -2,6 +2,7 @@
 
 mod caches;
 mod call_queue;
+mod meters;
 mod read_cache;
 
 use std::path::Path;
@@ -15,6 +16,8 @@ use self::caches::Caches;
 pub(crate) use self::caches::{CachedPrompt, RECORD_BYTES};
 use self::call_queue::Recorder;
 pub(crate) use self::call_queue::{CallQueue, PendingCall};
+use self::meters::Meters;
+pub(crate) use self::meters::{MeterState, Readings};
 use crate::store::LazyStore;
 
 /// Loads the eval suite at a path, and returns its fingerprint for the prompt that names it.
@@ -28,6 +31,7 @@ pub struct Registry {
     pub(crate) store: Arc<LazyStore>,
     pub(crate) caches: Arc<Caches>,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) meters: Arc<Meters>,
     pub(crate) read_suite: SuiteReader,
 }
 
@@ -35,8 +39,14 @@ impl Registry {
     /// Creates a registry that uses the store configured in `runtime` and records that runtime's calls.
     pub fn new(runtime: Runtime, read_suite: SuiteReader) -> Self {
         let store = Arc::new(LazyStore::new(runtime.settings().store.clone()));
-        let registry =
-            Self { runtime, store, caches: Arc::default(), recorder: Arc::default(), read_suite };
+        let registry = Self {
+            runtime,
+            store,
+            caches: Arc::default(),
+            recorder: Arc::default(),
+            meters: Arc::default(),
+            read_suite,
+        };
         // The sink's own runtime has no sink, so there is no reference cycle.
         let sink = Arc::new(registry.clone());
         Self { runtime: registry.runtime.with_call_sink(sink), ..registry }

@@ -174,3 +174,26 @@ pub fn now() -> Timestamp {
 pub fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }
+
+/// Writes `bytes` in lowercase hexadecimal.
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
+
+/// Returns 192 random bits as text.
+pub(crate) fn random_token() -> Result<String, Diagnostic> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Diagnostic::error(Code::Io, format!("cannot generate random bytes for a key: {error}"))
+    })?;
+    Ok(hex(&bytes))
+}
+
+/// Returns a text that sorts after the IDs from before `milliseconds` since the Unix epoch, and before all later ones.
+pub(crate) fn first_id_at(milliseconds: i64) -> String {
+    uuid::Builder::from_unix_timestamp_millis(milliseconds as u64, &[0; 10]).into_uuid().to_string()
+}

@@ -1,5 +1,6 @@
 //! Configuration: project settings, model metadata, providers and per-call options.
 
+mod access;
 mod embeddings;
 #[cfg(feature = "providers")]
 mod endpoint;
@@ -18,6 +19,7 @@ mod settings;
 pub(crate) mod tokenizer;
 mod toolbox;
 
+pub use self::access::Access;
 pub use self::embeddings::{Embedder, Embeddings};
 pub use self::gateway::GatewaySettings;
 pub use self::models::Models;
@@ -27,7 +29,7 @@ pub use self::options::{Options, OutputType, OutputValidator, Progress, WarningL
 #[cfg(feature = "providers")]
 pub(crate) use self::presets::HUB;
 pub use self::providers::Provider;
-pub use self::recording::{Attribution, Recording};
+pub use self::recording::{Attribution, Recording, Retention};
 pub(crate) use self::settings::SETTINGS_FILE;
 pub use self::settings::Settings;
 pub use self::toolbox::{Approval, ApprovalRequest, Toolbox};

@@ -1,5 +1,6 @@
 //! Per-call options.
 
+use super::access::Access;
 use super::toolbox::Toolbox;
 use serde_json::Value;
 use std::sync::Arc;
@@ -88,6 +89,9 @@ pub struct Options {
     pub cancel: Option<CancellationToken>,
     /// Records the run in the store with this attribution, unless settings turn recording off.
     pub record: Option<Attribution>,
+    /// The limits of the API key that the call is made with. Only a server sets this.
+    #[doc(hidden)]
+    pub access: Option<Arc<dyn Access>>,
     /// Receives progress updates as files are read or eval cases are run. It may be called from any thread.
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// Receives each warning of a run, such as a retry, as soon as it occurs.
@@ -116,6 +120,23 @@ impl Options {
     pub fn report_progress(&self, of: &'static str, done: usize, total: usize) {
         if let Some(on_progress) = &self.progress {
             on_progress(Progress { of, done, total, cost: None });
+        }
+    }
+
+    /// Applies `check` to the limits of the call's API key, if it has one.
+    #[doc(hidden)]
+    pub fn check_access(
+        &self,
+        check: impl FnOnce(&dyn Access) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        self.access.as_deref().map_or(Ok(()), check)
+    }
+
+    /// Counts the `cost` of a request towards the budget of the call's API key, if it has one.
+    #[doc(hidden)]
+    pub fn charge(&self, cost: Option<f64>) {
+        if let Some((access, cost)) = self.access.as_ref().zip(cost) {
+            access.charge(cost);
         }
     }
 

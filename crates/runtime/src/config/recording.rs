@@ -1,5 +1,7 @@
 //! Controls what is recorded about a call, and whom the call is attributed to.
 
+use std::num::NonZeroU32;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,16 @@ impl Default for Recording {
     fn default() -> Self {
         Self { record: true, text: false, keep_days: 30, batched: false }
     }
+}
+
+/// How long records are kept. This is the `retention` key in settings. By default, nothing is ever deleted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    /// The number of days after which a call's record, text and feedback are deleted. Usage totals stay.
+    pub calls_days: Option<NonZeroU32>,
+    /// The number of days after which an eval run is deleted, unless the release gate relies on it.
+    pub evals_days: Option<NonZeroU32>,
 }
 
 /// The user that a call is made for, and the A/B test variant that they were assigned.

@@ -13,7 +13,7 @@ use super::gateway::GatewaySettings;
 use super::model_location::ModelLocation;
 use super::models::{Catalog, ModelEntry, Models};
 use super::providers::{Provider, Providers};
-use super::recording::Recording;
+use super::recording::{Recording, Retention};
 use crate::Result;
 use crate::files::disk::{self, DATA_DIR};
 
@@ -46,6 +46,8 @@ pub struct Settings {
     pub store: StoreLocation,
     /// What is recorded about each call.
     pub calls: Recording,
+    /// How long calls and eval runs are kept.
+    pub retention: Retention,
     /// How the server handles requests for a provider's model.
     pub gateway: GatewaySettings,
     /// Whether prompts, inputs and suites are forbidden to read files and run programs. A server sets this.
@@ -70,6 +72,7 @@ impl Default for Settings {
             cache: None,
             store: locate_store(None, Path::new("")),
             calls: Recording::default(),
+            retention: Retention::default(),
             confined: false,
             providers: Providers::default(),
             dir: PathBuf::new(),
@@ -90,6 +93,7 @@ struct SettingsFile {
     cache: Option<PathBuf>,
     store: Option<String>,
     calls: Option<Recording>,
+    retention: Option<Retention>,
     api: Option<OpenAiApi>,
     gateway: Option<GatewaySettings>,
 }
@@ -207,6 +211,7 @@ impl Settings {
             gateway: file.gateway.unwrap_or_default(),
             store: locate_store(file.store, dir),
             calls: file.calls.unwrap_or_default(),
+            retention: file.retention.unwrap_or_default(),
             confined: false,
             providers,
             dir: dir.to_owned(),

@@ -60,6 +60,7 @@ pub(crate) fn embed(
         .hint("turn on the Cargo feature `local-embeddings`")),
         #[cfg(feature = "providers")]
         (None, Some(config)) => embed_cached(cache, &config.model, texts, |missing| {
+            options.check_access(|access| access.check_may_call())?;
             remote::embed(config, missing, settings, options)
         }),
         #[cfg(not(feature = "providers"))]

@@ -7,7 +7,7 @@ use cuecard_core::{
     truncate_text,
 };
 use cuecard_guard::{
-    LeakCheck, LeakKind, LinkFilter, ProvenanceCheck, ProvenancePolicy, UntrustedValue,
+    LeakCheck, LeakKind, LinkFilter, ProvenanceCheck, ProvenancePolicy, TextFormat, UntrustedValue,
 };
 use cuecard_providers::Completion;
 use cuecard_wire::ToolChoice;
@@ -99,7 +99,7 @@ impl<'a> ResponseChecker<'a> {
             leaks: compiled.leak_check(),
             provenance: provenance::check_for(prompt, inputs, toolbox, compiled, policy),
             toolbox,
-            warnings: provenance::check_marks(policy.sensitive_tools(), compiled)?,
+            warnings: provenance::check_marks(policy.sensitive_tools(), prompt, compiled)?,
             output_schema,
             tool_schemas,
         })
@@ -107,7 +107,9 @@ impl<'a> ResponseChecker<'a> {
 
     /// Returns a filter for the links in a response's text.
     pub(super) fn link_filter(&self) -> LinkFilter<'_> {
-        LinkFilter::new(&self.provenance, self.prompt.locale().link_removed())
+        let format =
+            if self.prompt.json_output().is_some() { TextFormat::Json } else { TextFormat::Prose };
+        LinkFilter::new(&self.provenance, self.prompt.locale().link_removed(), format)
     }
 
     /// Checks `completion`. It may cite items from its own request or from the requests of the chain's `steps`.
@@ -124,9 +126,9 @@ impl<'a> ResponseChecker<'a> {
         let mut warnings = self.check_leaks(raw_text, &raw_message.tool_calls)?;
         warnings.extend_from_slice(&self.warnings);
         let expects_json = self.prompt.json_output().is_some();
-        let (raw_text, links) =
-            provenance::filter_links(self.link_filter(), raw_text, expects_json);
-        let raw_text = raw_text.as_str();
+        let mut link_filter = self.link_filter();
+        let raw_text = &*link_filter.push(raw_text, true);
+        let links = link_filter.findings().to_vec();
         if let Some(blocked) = links.iter().find(|link| link.is_blocked()) {
             return Err(blocked.to_error());
         }
@@ -150,7 +152,11 @@ impl<'a> ResponseChecker<'a> {
         let calls = raw_message.tool_calls.iter().zip(&message.tool_calls);
         let call_checks = Vec::from_iter(calls.map(|(raw, restored)| CallCheck {
             problem: self.check_tool_call(raw, restored).err(),
-            untrusted: self.provenance.check_call(restored),
+            untrusted: self.provenance.check_call(
+                &raw.function.name,
+                &restored.function.arguments,
+                &raw.function.arguments,
+            ),
         }));
         let untrusted_arguments = call_checks.iter().flat_map(|check| check.untrusted.clone());
         let findings = Vec::from_iter(links.into_iter().chain(untrusted_arguments));

@@ -11,7 +11,6 @@ pub(crate) struct StreamFilter<'a> {
     checker: &'a ResponseChecker<'a>,
     leak_check: StreamingLeakCheck<'a>,
     links: LinkFilter<'a>,
-    json: JsonPrefix,
     /// All text received so far, as the model wrote it.
     received: String,
     /// How many bytes of `received` have passed the leak check.
@@ -30,7 +29,7 @@ impl<'a> StreamFilter<'a> {
             checker,
             leak_check: StreamingLeakCheck::new(&checker.leaks),
             links: checker.link_filter(),
-            json: JsonPrefix::default(),
+
             received: String::new(),
             checked_bytes: 0,
             filtered: String::new(),
@@ -60,8 +59,6 @@ impl<'a> StreamFilter<'a> {
         let checked = &self.received[std::mem::replace(&mut self.checked_bytes, end)..end];
         if !self.checker.provenance.may_withhold_links() {
             self.filtered += checked;
-        } else if expects_json {
-            self.filtered += &self.json.push(checked);
         } else {
             self.filtered += &self.links.push(checked, false);
         }
@@ -79,49 +76,5 @@ impl<'a> StreamFilter<'a> {
     pub(crate) fn remainder<'t>(&self, text: &'t str) -> &'t str {
         text.strip_prefix(&self.emitted)
             .unwrap_or(&text[text.ceil_char_boundary(self.emitted.len())..])
-    }
-}
-
-/// Passes on the start of a JSON text, up to the first character in a string that could belong to a link. Removing a
-/// link rewrites its string, so the rest has to wait for the complete response.
-#[derive(Default)]
-struct JsonPrefix {
-    has_started: bool,
-    is_in_string: bool,
-    is_stopped: bool,
-    /// A `\` or `!` whose meaning depends on the next character.
-    held: Option<char>,
-}
-
-impl JsonPrefix {
-    fn push(&mut self, part: &str) -> String {
-        let mut output = String::new();
-        for c in part.chars() {
-            let held = self.held.take();
-            let is_escaped = held == Some('\\');
-            self.is_stopped |= match c {
-                'u' | '/' if is_escaped => true,
-                _ if self.is_in_string => matches!(c, '[' | ']' | '<'),
-                // Anything else is prose or a code fence around the JSON.
-                _ if self.has_started => {
-                    !c.is_whitespace()
-                        && !c.is_ascii_digit()
-                        && !"{}[]:,\"+-.Eaeflnrstu".contains(c)
-                }
-                _ => !c.is_whitespace() && !matches!(c, '{' | '['),
-            };
-            if self.is_stopped {
-                break;
-            }
-            self.has_started |= !c.is_whitespace();
-            self.is_in_string ^= c == '"' && !is_escaped;
-            output.extend(held);
-            if matches!(c, '\\' | '!') && !is_escaped {
-                self.held = Some(c);
-            } else {
-                output.push(c);
-            }
-        }
-        output
     }
 }

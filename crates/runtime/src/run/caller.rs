@@ -16,7 +16,7 @@ use super::overflow::{self, ReducedBudget};
 use super::request::{CompiledRequest, MalformedResponse, Part, RequestSpec};
 use super::state::{Attempt, RunFailure, RunState};
 use super::{TextCallback, truncation, usage};
-use crate::response::{CheckedResponse, Reply, ResponseChecker, StreamFilter};
+use crate::response::{Call, CheckedResponse, Reply, ResponseChecker, StreamFilter};
 use crate::runtime::Run;
 
 /// Compile errors that depend on the model, so that a fallback model may succeed.
@@ -317,6 +317,10 @@ impl<'a> ModelCaller<'a> {
         state: &mut RunState,
     ) -> Result<SendOutcome, RunFailure> {
         let Run { runtime, prompt, options, .. } = self.run;
+        options.check_access(|access| access.check_model(model)).map_err(|error| RunFailure {
+            can_fall_back: error.code == Code::Forbidden,
+            ..error.into()
+        })?;
         let request = &compiled.request;
         let providers = &runtime.settings().providers;
         state.attempt =
@@ -366,14 +370,20 @@ impl<'a> ModelCaller<'a> {
             Some(client) => client.chat(&endpoint, chat(), &mut listener).await,
             None => Ok(endpoint.chat(chat(), &mut listener).await),
         };
+        // A response from a cache was never in flight, and costs nothing.
+        let was_sent = state.in_flight().next().is_some();
         state.stop_receiving();
+        let mut add_call = |call: Call| {
+            options.charge(call.cost.filter(|_| was_sent));
+            state.calls.push(call);
+        };
         let completion = match result? {
             Ok(completion) => completion,
             Err(failure) => {
                 // The provider bills for an interrupted response, though it may not have reported the usage.
                 if failure.has_output {
                     let partial = failure.partial.as_deref();
-                    state.calls.push(usage::interrupted_call(self.run, model, compiled, partial));
+                    add_call(usage::interrupted_call(self.run, model, compiled, partial));
                 }
                 return match leak {
                     Some(leak) => Err(leak.into()),
@@ -381,7 +391,7 @@ impl<'a> ModelCaller<'a> {
                 };
             }
         };
-        state.calls.push(usage::completed_call(self.run, model, compiled, &completion));
+        add_call(usage::completed_call(self.run, model, compiled, &completion));
         let checked = self.check(model, &checker, &completion, on_text.is_some(), state);
         if let Some(client) = self.run.client
             && !checked.as_ref().is_ok_and(|checked| checked.error.is_none())

@@ -66,6 +66,9 @@ impl ActiveRun<'_> {
                         received.as_deref().unwrap_or_default(),
                     )
                 }));
+            for call in &cancelled {
+                self.run.options.charge(call.cost);
+            }
             state.calls.extend(cancelled);
             state.into_error(failure, replies)
         })

@@ -45,7 +45,7 @@ pub(super) fn list(request: &PageRequest) -> PageResult {
     let unit = request.query_param("unit");
     let Paging { after: before, limit } = request.paging("after");
     let Page { items: calls, next, .. } =
-        engine.calls_page(CallFilter { name, unit, before, limit })?;
+        engine.calls_page(CallFilter { name, unit, before, limit, ..CallFilter::default() })?;
     let row = |call: &CallSummary| {
         Ok::<_, ApiError>(html! {
             tr {

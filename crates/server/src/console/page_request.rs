@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{MethodRouter, get};
 use cuecard::Engine;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard::store::Paging;
 use maud::{Markup, html};
 
@@ -80,7 +80,7 @@ pub(super) fn page(render: fn(&PageRequest) -> PageResult) -> MethodRouter<Arc<A
     })
 }
 
-/// Requires an admin key, renders the page on a blocking thread, and wraps it in the layout.
+/// Requires a key that may read, renders the page on a blocking thread, and wraps it in the layout.
 async fn respond(
     app: Arc<App>,
     id: String,
@@ -92,7 +92,7 @@ async fn respond(
     let query = Query::try_from_uri(request.uri()).map(|Query(query)| query).unwrap_or_default();
     let lang = layout.lang;
     let page_request = PageRequest { app: app.clone(), lang, id, path, query };
-    let result = match app.admit(request, KeyRole::Admin).await {
+    let result = match app.admit(request, Permission::Read).await {
         Ok(admitted) => {
             layout.key_name = Some(admitted.key.name.clone());
             admitted.start(move |_, _, _| render(&page_request)).finish().await

@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::response::{IntoResponse as _, Response};
 use cuecard::Code;
-use cuecard::keys::{KeyRole, SESSION_TTL};
+use cuecard::keys::{Permission, SESSION_TTL};
 use maud::{Markup, html};
 
 use super::lang::Lang;
@@ -41,7 +41,7 @@ pub(super) async fn sign_in(
     };
     let set_cookie = cookie_setter(&request);
     let mut job = app
-        .admit(request, KeyRole::Admin)
+        .admit(request, Permission::Read)
         .await?
         .start(move |engine, _, _| Ok(engine.sign_in(&secret)?));
     Ok(set_cookie(&job.finish().await?, SESSION_TTL.as_secs()))
@@ -54,7 +54,7 @@ pub(super) async fn sign_out(
 ) -> Result<Response, ApiError> {
     let token = session_token(request.method(), request.headers())?.unwrap_or_default().to_owned();
     let set_cookie = cookie_setter(&request);
-    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let admitted = app.admit(request, Permission::Read).await?;
     let mut job = admitted.start(move |engine, _, _| Ok(engine.sign_out(&token)?));
     job.finish().await?;
     Ok(set_cookie("", 0))
@@ -63,12 +63,12 @@ pub(super) async fn sign_out(
 /// Renders the sign-in form, which replaces every page until the user has signed in.
 pub(super) fn form(lang: Lang) -> Markup {
     let invalid_key =
-        lang.pick("That is not an admin key, or it has been revoked.", "这不是有效的管理员密钥。");
+        lang.pick("That is a client key, or it is not valid.", "这是客户端密钥，或者密钥无效。");
     html! {
         form #sign-in .card.narrow method="post" data-invalid-key=(invalid_key) {
             h1 { (lang.pick("Sign in", "登录")) }
             label.field {
-                span { (lang.pick("Admin key", "管理员密钥")) }
+                span { (lang.pick("API key", "API 密钥")) }
                 input #key type="password" autocomplete="current-password" placeholder="sk-cue-…" required autofocus;
             }
             p.form-error role="alert" {}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard::{Attachment, Code};
 use cuecard_core::ByteCache;
 use serde::{Deserialize, Serialize};
@@ -63,7 +63,7 @@ pub(super) async fn store(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let admitted = app.admit(request, Permission::Read).await?;
     let bytes = admitted.key.name.len() + id.len() + admitted.body.len();
     app.uploads.0.insert([admitted.key.name.clone(), id], admitted.body.into(), bytes);
     Ok(json_response("{}".into()))

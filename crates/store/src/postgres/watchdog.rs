@@ -77,6 +77,7 @@ impl LockQueues {
             Lock::Registry => "registry".to_owned(),
             Lock::Experiment(id) => format!("experiment {id}"),
             Lock::Feedback(scope) => format!("feedback {scope}"),
+            Lock::Totals => "totals".to_owned(),
             Lock::Nothing => return Ok(None),
         };
         let permit = timeout(LOCK_TIMEOUT, self.queue(name).lock_owned()).await;

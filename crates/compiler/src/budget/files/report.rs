@@ -32,21 +32,23 @@ fn redacted_range(formatter: &SourceFormatter<'_>, first: &Locator, last: &Locat
     }
 }
 
-/// Returns the text of a chunk before masking. If it `starts_block`, the names that are sent with it come first.
+/// Returns everything that may be sent with a chunk, before masking. If it `starts_block`, that includes its table's header.
 fn original_text(source: &Source, chunk: usize, starts_block: bool) -> String {
-    let mut lines = Vec::<Cow<'_, str>>::new();
-    if starts_block {
-        lines.push((*source.name).into());
-    }
-    match source.item(chunk) {
+    let item = source.item(chunk);
+    let mut lines = vec![Cow::from(format!("{}#{}", source.name, item.locator()))];
+    lines.extend(item.headings().iter().map(|heading| Cow::from(&**heading)));
+    match item {
         Item::Row(row) => {
             if starts_block {
                 let table = row.table();
                 lines.extend(table.title.iter().flatten().chain(&table.columns).map(Cow::from));
             }
-            lines.extend(row.cells().map(Cow::from));
+            lines.extend(row.whole().cells().map(Cow::from));
         }
-        item => lines.push(item.text()),
+        Item::Excerpt(excerpt) => {
+            lines.extend([item.text(), serde_json::json!(excerpt.fields).to_string().into()]);
+        }
+        _ => lines.push(item.text()),
     }
     lines.join("\n")
 }

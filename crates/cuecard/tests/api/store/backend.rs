@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use cuecard::eval::CaseFilter;
 use cuecard::{Code, Engine, Error};
 use cuecard_api::operations::{
-    Archive, Assign, CreateExperiment, Deprecate, DiffPrompts, Evaluate, FileInput, GetCall,
-    GetEval, GetReport, GetVersion, GiveFeedback, List, ListCalls, ListEvals, ListEvents,
-    ListExperiments, ListFeedback, ListPrompts, ListVersions, Promote, Publish, PublishResponse,
-    Record, Rollback, Stop, SuiteSource, Unlabel,
+    Archive, Assign, CreateExperiment, CreateKey, Deprecate, DiffPrompts, Erase, Evaluate,
+    FileInput, GetCall, GetEval, GetReport, GetUsage, GetVersion, GiveFeedback, List, ListCalls,
+    ListEvals, ListEvents, ListExperiments, ListFeedback, ListKeys, ListPrompts, ListVersions,
+    Promote, Prune, Publish, PublishResponse, Record, RevokeKey, Rollback, Stop, SuiteSource,
+    Unlabel,
 };
 use cuecard_api::{
     Backend, Caller, JsonOperation, MetricValue, Operation, OperationResult, Response,
@@ -152,6 +153,18 @@ fn use_evals(backend: &JsonBackend<'_>) {
     assert!(page.next.is_some());
 }
 
+fn use_administration(backend: &JsonBackend<'_>) {
+    let request = CreateKey { name: "app".into(), budget: Some(5.0), ..CreateKey::default() };
+    let issued = backend.ok(request);
+    assert_eq!(backend.ok(ListKeys {}).0.items, [issued.key]);
+    assert!(backend.ok(RevokeKey { name: "app".into() }).revoked_at.is_some());
+
+    let by_prompt = GetUsage { group_by: Some("prompt,version".into()), ..GetUsage::default() };
+    assert_eq!(backend.ok(by_prompt).rows[0].prompt.as_deref(), Some("p"));
+    assert_eq!(backend.ok(Prune {}).calls, 0);
+    assert_eq!(backend.ok(Erase { unit: "u1".into() }).calls, 1);
+}
+
 #[test]
 fn every_operation_on_stored_state_round_trips() {
     let project = Project::new();
@@ -160,6 +173,7 @@ fn every_operation_on_stored_state_round_trips() {
     use_registry(&backend, &project);
     use_experiments(&backend, &project);
     use_evals(&backend);
+    use_administration(&backend);
 
     let performed = backend.performed.borrow();
     let names = JsonOperation::<Engine>::ALL.iter().map(|operation| operation.name);

@@ -7,8 +7,6 @@ use cuecard_mock::{Mock, MockResponse, WireFormat};
 
 use super::{Project, audit_info, error_code};
 
-const ALL: CallFilter<'_> = CallFilter { name: None, unit: None, before: None, limit: 100 };
-
 fn settings(server: &Mock, extra_settings: &str) -> String {
     format!(
         "providers: {{mock: {{api: openai, base_url: '{}'}}}}\nmodels: {{mock/m: {{like: gpt-4o}}}}\nmodel: mock/m\n{extra_settings}",
@@ -61,7 +59,8 @@ fn a_call_is_recorded_with_its_arm_and_without_its_text() {
     );
 
     let failed = run(&engine, "p", "s1", &inputs).unwrap_err();
-    let listed = project.engine.calls(CallFilter { unit: Some("s1"), ..ALL }).unwrap();
+    let listed =
+        project.engine.calls(CallFilter { unit: Some("s1"), ..CallFilter::default() }).unwrap();
     assert_eq!(
         (listed.len(), Some(&listed[0].id), listed[0].error.as_deref()),
         (1, failed.id.as_ref(), Some("provider-rejected"))

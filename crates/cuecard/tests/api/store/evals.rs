@@ -300,10 +300,7 @@ fn recorded_calls_become_cases() {
     for inputs in [Inputs::new().set("input", "Where is it?"), Inputs::new()] {
         drop(block_on(model.engine.run(&served.prompt, &inputs, &options)));
     }
-    let cases = model
-        .engine
-        .calls_as_cases(CallFilter { name: None, unit: None, before: None, limit: 9 })
-        .unwrap();
+    let cases = model.engine.calls_as_cases(CallFilter::default()).unwrap();
     project.write("calls.jsonl", &String::from_iter(cases.iter().map(|case| format!("{case}\n"))));
     assert_eq!(
         statuses(&model.eval(

@@ -15,6 +15,7 @@ mod processes;
 mod registry;
 mod released;
 mod transfer;
+mod usage;
 mod weakening;
 
 use std::path::PathBuf;

@@ -13,7 +13,7 @@ fn nothing_new_can_be_named_with_dots_alone() {
         let prompt = format!("name: '{name}'\nsections: [{{text: Hello}}]");
         assert_eq!(error_code(project.publish(&prompt)), "invalid-name");
         assert_eq!(
-            error_code(project.engine.create_key(name, KeyRole::Client, &[])),
+            error_code(project.engine.create_key(name, KeyRole::Client, &[], Default::default())),
             "invalid-name"
         );
         for (id, arm) in [(name, "a"), ("t1", name)] {

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use cuecard::calls::CallFilter;
+use cuecard::calls::{CallFilter, UsageQuery};
 use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
@@ -28,9 +28,21 @@ fn assert_intact(engine: &Engine) {
     let report = engine.report("warmth").unwrap();
     assert_eq!(report.arms.iter().map(|arm| arm.units).collect::<Vec<_>>().iter().sum::<u64>(), 13);
     assert!(engine.experiment_history("warmth").unwrap().len() > 5);
-    let calls =
-        engine.calls(CallFilter { name: None, unit: Some("u1"), before: None, limit: 9 }).unwrap();
+    let calls = engine.calls(CallFilter { unit: Some("u1"), ..CallFilter::default() }).unwrap();
     let call = engine.call(&calls[0].id).unwrap();
+    let all_calls = engine.calls(CallFilter::default()).unwrap();
+    let [usage] = &engine.usage(UsageQuery::default()).unwrap()[..] else {
+        panic!("one row is expected")
+    };
+    let tokens: usize = all_calls.iter().map(|call| call.usage.prompt_tokens).sum();
+    assert_eq!((usage.calls, usage.prompt_tokens), (all_calls.len() as u64, tokens as u64));
+    let by_model = CallFilter {
+        model: call.summary.model.as_deref(),
+        from: Some(call.summary.at),
+        ..CallFilter::default()
+    };
+    assert!(engine.calls(by_model).unwrap().contains(&call.summary));
+
     assert_eq!(call.summary.attribution.arm, Some(engine.assign("warmth", "u1").unwrap().arm));
     assert_eq!(
         (call.feedback[0].value, &call.text.unwrap()["inputs"]["input"]),

@@ -59,7 +59,7 @@ fn a_damaged_export_imports_nothing() {
         ([&lines[..5], &lines[6..]].concat().join("\n"), "invalid-export"),
         (exported[..exported.floor_char_boundary(exported.len() / 2)].to_owned(), "invalid-export"),
         (String::new(), "invalid-export"),
-        (exported.replacen(r#""cuecard_store":3"#, r#""cuecard_store":99"#, 1), "store-too-new"),
+        (exported.replacen(r#""cuecard_store":"#, r#""cuecard_store":99"#, 1), "store-too-new"),
     ] {
         assert_eq!(error_code(project.engine.import(&mut damaged.as_bytes())), error);
     }

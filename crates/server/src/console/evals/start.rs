@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use cuecard::eval::EvalOptions;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard::registry::PRODUCTION;
 use cuecard::{Options, Progress};
 use maud::html;
@@ -210,7 +210,7 @@ pub(in crate::console) async fn start(
     State(app): State<Arc<App>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let admitted = app.admit(request, Permission::Edit).await?;
     admitted
         .respond(|app, body, caller, events| async move {
             let engine = &app.engine;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::Response;
-use cuecard::keys::KeyRole;
+use cuecard::keys::Permission;
 use cuecard::registry::{PromptFiles, Served};
 use cuecard::{Engine, Inputs, Options, Prompt};
 use cuecard_api::Caller;
@@ -143,7 +143,7 @@ pub(super) async fn preview(
     request: Request,
 ) -> Result<Response, ApiError> {
     let lang = Lang::from_headers(request.headers());
-    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let admitted = app.admit(request, Permission::Read).await?;
     let mut job = admitted.start(move |_, body, caller| {
         Ok(parse_pane_request(&body)?.preview(&app, lang, caller)?.to_string())
     });
@@ -156,7 +156,7 @@ pub(super) async fn run(
     request: Request,
 ) -> Result<Response, ApiError> {
     let lang = Lang::from_headers(request.headers());
-    let admitted = app.admit(request, KeyRole::Admin).await?;
+    let admitted = app.admit(request, Permission::Edit).await?;
     admitted
         .respond(move |app, body, caller, events| async move {
             let engine = &app.engine;

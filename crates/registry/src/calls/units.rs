@@ -1,0 +1,53 @@
+//! Hashes the user IDs that clients send to providers, which are often email addresses.
+
+use cuecard_guard::MaskKey;
+use cuecard_runtime::Result;
+use cuecard_store::{CallQuery, Lock};
+
+use crate::state::Registry;
+use crate::store;
+
+/// The length of a hash in hexadecimal digits.
+const HASH_DIGITS: usize = 32;
+
+fn hashed(key: &MaskKey, user: &str) -> String {
+    format!("hash:{}", key.hash(user)[..HASH_DIGITS].to_ascii_lowercase())
+}
+
+impl Registry {
+    /// Returns the unit under which calls are stored whose request names `user` to the provider.
+    pub fn hashed_unit(&self, user: &str) -> Result<String> {
+        if let Some(key) = self.caches.unit_key.get() {
+            return Ok(hashed(key, user));
+        }
+        let stored = self.store.read_or_default(|tx| Ok(tx.unit_keys()?))?.into_iter().next();
+        let secret = match stored {
+            Some(secret) => secret,
+            None => self.store.write_or_create(Lock::Registry, |tx| {
+                if tx.unit_keys()?.is_empty() {
+                    tx.add_unit_key(&store::random_token()?, store::now().as_millisecond())?;
+                }
+                Ok(tx.unit_keys()?.swap_remove(0))
+            })?,
+        };
+        Ok(hashed(self.caches.unit_key.get_or_init(|| MaskKey::new(secret)), user))
+    }
+
+    /// Returns each form in which `unit` may be stored: as it is, and hashed under each of the store's keys.
+    pub(super) fn stored_forms(&self, unit: &str) -> Result<Vec<String>> {
+        let keys = self.store.read_or_default(|tx| Ok(tx.unit_keys()?))?;
+        let hashes = keys.into_iter().map(|secret| hashed(&MaskKey::new(secret), unit));
+        Ok([unit.to_owned()].into_iter().chain(hashes).collect())
+    }
+
+    /// Returns the form of `unit` that has calls, or else `unit` itself.
+    pub(super) fn resolve_unit(&self, unit: &str) -> Result<String> {
+        for form in self.stored_forms(unit)? {
+            let query = CallQuery { unit: Some(&form), ..CallQuery::default() };
+            if !self.store.read_or_default(|tx| Ok(tx.calls(query, 1)?))?.is_empty() {
+                return Ok(form);
+            }
+        }
+        Ok(unit.to_owned())
+    }
+}
