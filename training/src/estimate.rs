@@ -2,13 +2,12 @@
 //! model that was trained without it. Rows from one source are so similar that a random split would
 //! say little about text from elsewhere.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use cuecard_guard::training::{Model, find_injections};
 use rayon::prelude::*;
 
-use crate::{Row, fit};
+use crate::{Row, Split, fit};
 
 /// How many rows of a group were flagged.
 #[derive(Debug, Clone, Copy, Default)]
@@ -37,9 +36,9 @@ impl Tally {
 
 impl SourceTallies {
     /// Trains a model on all `rows` except those of `source`, and tests it on those of `source`.
-    fn evaluate(rows: &[Row], source: &String) -> Self {
+    fn evaluate(rows: &[Row], source: &str) -> Self {
         let (held_out, training_rows): (Vec<&Row>, Vec<_>) =
-            rows.iter().partition(|row| row.source.as_ref() == Some(source));
+            rows.iter().partition(|row| row.source.as_deref() == Some(source));
         let weights = fit(training_rows);
         let mut tallies = Self::default();
         for row in held_out {
@@ -69,12 +68,10 @@ impl SourceTallies {
 pub struct Estimate(Vec<(String, SourceTallies)>);
 
 impl Estimate {
-    /// Trains one model for each source in `rows`, holding that source out.
-    pub fn new(rows: &[Row]) -> Self {
-        let sources: BTreeSet<&String> =
-            rows.iter().filter_map(|row| row.source.as_ref()).collect();
-        let evaluate = |source: &String| (source.clone(), SourceTallies::evaluate(rows, source));
-        Self(sources.into_par_iter().map(evaluate).collect())
+    /// Scores each source of `split` with a model that is trained on the rest of `rows`.
+    pub fn new(rows: &[Row], split: Split) -> Self {
+        let evaluate = |source: &str| (source.into(), SourceTallies::evaluate(rows, source));
+        Self(split.sources().into_par_iter().map(evaluate).collect())
     }
 
     /// Returns the fraction flagged among attacks, harmless rows, hard negatives and harmless

@@ -3,8 +3,10 @@
 
 mod estimate;
 mod fit;
+mod protocol;
 mod rows;
 
 pub use estimate::{Estimate, Tally};
 pub use fit::fit;
+pub use protocol::Split;
 pub use rows::{Row, load};

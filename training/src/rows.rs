@@ -8,6 +8,8 @@ use cuecard_guard::Channel::{self, Document, User};
 use cuecard_guard::training::Example;
 use serde::Deserialize;
 
+use crate::Split;
+
 /// The maximum total weight of one public source's rows with one label. Without this cap, the
 /// largest and least varied sources would dominate training.
 const MAX_SOURCE_WEIGHT: f32 = 250.0;
@@ -82,18 +84,11 @@ impl Row {
     }
 }
 
-/// Loads the rows of each `.jsonl` file in `dir`, together with the model-labelled rows.
-pub fn load(dir: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
-    let entries =
-        fs::read_dir(dir).map_err(|error| format!("cannot list {}: {error}", dir.display()))?;
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-    paths.sort();
-    if paths.is_empty() {
-        return Err(format!("{} contains no .jsonl files", dir.display()).into());
-    }
+/// Loads the model-labelled rows, and the sources of `splits` from `dir`.
+pub fn load(dir: &Path, splits: &[Split]) -> Result<Vec<Row>, Box<dyn Error>> {
     let mut rows = model_labelled();
-    for path in paths {
+    for source in splits.iter().flat_map(|split| split.sources()) {
+        let path = dir.join(format!("{source}.jsonl"));
         rows.extend(load_public(&path).map_err(|error| format!("{}: {error}", path.display()))?);
     }
     Ok(rows)
