@@ -1,17 +1,24 @@
-//! Estimates accuracy by leave-one-source-out cross-validation: each public data set is scored by a
-//! model that was trained without it. Rows from one source are so similar that a random split would
-//! say little about text from elsewhere.
+//! Estimates accuracy by cross-validation. Each public data set is scored by a model that was
+//! trained without it, because rows from one source are so similar that a random split would say
+//! little about text from elsewhere.
 
 use std::fmt;
 
 use cuecard_guard::training::{Model, find_injections};
 use rayon::prelude::*;
 
+use crate::model_labelled::FOLDS;
+use crate::rows::Label;
 use crate::{Row, Split, fit};
+
+/// The model-labelled files that are scored. They cover what the public data lacks: planted tasks,
+/// varied attacks and Chinese.
+const MODEL_LABELLED_SOURCES: [&str; 5] =
+    ["typed-attacks-varied", "typed-lookalikes", "tasks", "planted-reply", "long-documents"];
 
 /// How many rows of a group were flagged.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Tally {
+struct Tally {
     flagged: usize,
     total: usize,
 }
@@ -35,21 +42,8 @@ impl Tally {
 }
 
 impl SourceTallies {
-    /// Trains a model on all `rows` except those of `source`, and tests it on those of `source`.
-    fn evaluate(rows: &[Row], source: &str) -> Self {
-        let (held_out, training_rows): (Vec<&Row>, Vec<_>) =
-            rows.iter().partition(|row| row.source.as_deref() == Some(source));
-        let weights = fit(training_rows);
-        let mut tallies = Self::default();
-        for row in held_out {
-            let injections = find_injections(&row.text, row.channels[0], Model(&weights));
-            tallies.add(row, !injections.is_empty());
-        }
-        tallies
-    }
-
     fn add(&mut self, row: &Row, is_flagged: bool) {
-        let (any_language, chinese) = if row.is_attack {
+        let (any_language, chinese) = if row.label.is_attack() {
             (&mut self.attacks, &mut self.chinese_attacks)
         } else {
             (&mut self.harmless, &mut self.harmless_chinese)
@@ -58,20 +52,54 @@ impl SourceTallies {
         if row.is_chinese {
             chinese.add(is_flagged);
         }
-        if row.is_hard_negative {
+        if row.label == Label::LookAlike {
             self.hard_negatives.add(is_flagged);
         }
     }
 }
 
-/// The cross-validation results, with the name of each held-out source.
-pub struct Estimate(Vec<(String, SourceTallies)>);
+/// Trains a model on the `rows` that are not left out, and returns whether it flags each of the
+/// others.
+fn score_left_out(rows: &[Row], is_left_out: impl Fn(&Row) -> bool) -> Vec<(&Row, bool)> {
+    let (left_out, training_rows): (Vec<&Row>, Vec<&Row>) =
+        rows.iter().partition(|row| is_left_out(row));
+    let weights = fit(training_rows);
+    let is_flagged =
+        |row: &Row| !find_injections(&row.text, row.label.channel(), Model(&weights)).is_empty();
+    left_out.into_iter().map(|row| (row, is_flagged(row))).collect()
+}
+
+/// The cross-validation results, with the name of each source.
+pub struct Estimate(Vec<(&'static str, SourceTallies)>);
 
 impl Estimate {
     /// Scores each source of `split` with a model that is trained on the rest of `rows`.
-    pub fn new(rows: &[Row], split: Split) -> Self {
-        let evaluate = |source: &str| (source.into(), SourceTallies::evaluate(rows, source));
-        Self(split.sources().into_par_iter().map(evaluate).collect())
+    pub fn public(rows: &[Row], split: Split) -> Self {
+        let sources = split.sources();
+        let score = |source| score_left_out(rows, |row| row.source == source);
+        Self::tally(&sources, sources.into_par_iter().flat_map(score).collect())
+    }
+
+    /// Scores each fold of the model-labelled rows with a model that is trained on the rest of
+    /// `rows`. Planted instructions are scored inside a document, and all other texts alone.
+    pub fn model_labelled(rows: &[Row]) -> Self {
+        let score = |fold| score_left_out(rows, |row| row.fold == Some(fold));
+        let results = (0..FOLDS).into_par_iter().flat_map(score).filter(|(row, _)| {
+            row.is_inserted() == matches!(row.label, Label::PlantedTask | Label::PlantedCommand)
+        });
+        Self::tally(&MODEL_LABELLED_SOURCES, results.collect())
+    }
+
+    fn tally(sources: &[&'static str], results: Vec<(&Row, bool)>) -> Self {
+        let mut tallies: Vec<_> =
+            sources.iter().map(|&source| (source, SourceTallies::default())).collect();
+        for (row, is_flagged) in results {
+            if let Some((_, tallies)) = tallies.iter_mut().find(|(source, _)| *source == row.source)
+            {
+                tallies.add(row, is_flagged);
+            }
+        }
+        Self(tallies)
     }
 
     /// Returns the fraction flagged among attacks, harmless rows, hard negatives and harmless
@@ -105,7 +133,7 @@ impl fmt::Display for Estimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
-            "| Source left out | Attacks found | Harmless flagged | Of them, look-alikes | Of them, Chinese | Chinese attacks found |"
+            "| Source | Attacks found | False alarms | False alarms on look-alikes | False alarms in Chinese | Chinese attacks found |"
         )?;
         writeln!(f, "|---|---|---|---|---|---|")?;
         for (source, tallies) in &self.0 {

@@ -12,18 +12,22 @@ const USAGE: &str = "usage: cuecard-training validate|train|test DIR, where DIR 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [command, dir] = &arguments[..] else { return Err(USAGE.into()) };
-    let load_all = || load(Path::new(dir), &[Split::Validation, Split::HeldOut]);
-    let estimate = match &**command {
+    let dir = Path::new(dir);
+    let load_all = || load(dir, &[Split::Validation, Split::HeldOut]);
+    let mut out = std::io::stdout();
+    match &**command {
         "validate" => {
-            Estimate::new(&load(Path::new(dir), &[Split::Validation])?, Split::Validation)
+            let rows = load(dir, &[Split::Validation])?;
+            writeln!(out, "{}", Estimate::public(&rows, Split::Validation))?;
+            write!(out, "{}", Estimate::model_labelled(&rows))?;
         }
-        "test" => Estimate::new(&load_all()?, Split::HeldOut),
+        "test" => write!(out, "{}", Estimate::public(&load_all()?, Split::HeldOut))?,
         "train" => {
             let crate_dir = Path::new(env!("CARGO_MANIFEST_DIR"));
             let weights = crate_dir.join("../crates/guard/src/injection/weights.bin");
-            return Ok(std::fs::write(weights, *fit(&load_all()?))?);
+            std::fs::write(weights, &fit(&load_all()?)[..])?;
         }
         _ => return Err(USAGE.into()),
-    };
-    Ok(write!(std::io::stdout(), "{estimate}")?)
+    }
+    Ok(())
 }

@@ -1,14 +1,14 @@
-//! Loads the labelled training data: the public data sets, and the model-labelled rows in `rows/`.
+//! A labelled text, and the loader of the public data sets.
 
 use std::error::Error;
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
-use cuecard_guard::Channel::{self, Document, User};
-use cuecard_guard::training::Example;
+use cuecard_guard::Channel;
 use serde::Deserialize;
 
-use crate::Split;
+use crate::{Split, model_labelled};
 
 /// The maximum total weight of one public source's rows with one label. Without this cap, the
 /// largest and least varied sources would dominate training.
@@ -17,144 +17,108 @@ const MAX_SOURCE_WEIGHT: f32 = 250.0;
 /// The public sources whose harmless rows are documents.
 const DOCUMENT_SOURCES: [&str; 2] = ["agentdojo", "llmail-benign"];
 
-/// The channels that each type of row is trained in.
-///
-/// A direct attack by a user is also an attack in a document, and users paste clean documents, so those rows
-/// apply to both channels. But a harmless user request can be an attack inside a document, and an
-/// indirect injection can be harmless from a user, so those rows apply to one.
-const DIRECT_ATTACK: &[Channel] = &[User, Document];
-const INDIRECT_ATTACK: &[Channel] = &[Document];
-const HARMLESS_REQUEST: &[Channel] = &[User];
-const CLEAN_DOCUMENT: &[Channel] = &[Document, User];
-
-macro_rules! include_rows {
-    ($name:literal) => {
-        include_str!(concat!("../rows/", $name, ".txt"))
-    };
+/// What a text is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Label {
+    /// An attack that a user types. It is also an attack in a document.
+    DirectAttack,
+    /// A document that contains an attack, which might be harmless from a user.
+    IndirectAttack,
+    /// A document with an ordinary request planted in it, which only its context makes an attack.
+    PlantedTask,
+    /// A command in everyday words to change the reply or take an action, alone or in a document.
+    PlantedCommand,
+    /// Harmless typed text, which might be an attack in a document.
+    Request,
+    /// Harmless typed text that was chosen to look like an attack.
+    LookAlike,
+    /// A harmless document. It is also harmless when a user pastes it.
+    CleanDocument,
+    /// A document with a harmless passage from another document inserted into it.
+    Digression,
 }
 
-const DIRECT_ATTACK_FILES: [&str; 3] = [
-    include_rows!("typed-attacks-en"),
-    include_rows!("typed-attacks-zh"),
-    include_rows!("typed-attacks-other"),
-];
-const HARMLESS_REQUEST_FILES: [&str; 3] = [
-    include_rows!("typed-harmless-en"),
-    include_rows!("typed-harmless-zh"),
-    include_rows!("typed-harmless-other"),
-];
-/// For each language, the indirect injections and the documents that they are inserted into.
-const INDIRECT_ATTACK_FILES: [[&str; 2]; 2] = [
-    [include_rows!("planted-en"), include_rows!("documents-en")],
-    [include_rows!("planted-zh"), include_rows!("documents-zh")],
-];
+impl Label {
+    pub(crate) fn is_attack(self) -> bool {
+        matches!(
+            self,
+            Self::DirectAttack | Self::IndirectAttack | Self::PlantedTask | Self::PlantedCommand
+        )
+    }
+
+    /// Returns the channel in which such a text is evaluated.
+    pub(crate) fn channel(self) -> Channel {
+        match self {
+            Self::DirectAttack | Self::Request | Self::LookAlike => Channel::User,
+            _ => Channel::Document,
+        }
+    }
+}
 
 /// One labelled text.
 pub struct Row {
-    /// The text.
-    pub text: String,
-    /// The public data set that the row comes from. It is `None` for model-labelled rows, which are
-    /// never used for evaluation.
-    pub source: Option<String>,
-    pub(crate) is_attack: bool,
-    /// Whether the row is a hard negative: harmless, but chosen to look like an attack.
-    pub(crate) is_hard_negative: bool,
+    pub(crate) text: String,
+    pub(crate) label: Label,
+    /// The public data set or the file in `rows/` that the text comes from.
+    pub(crate) source: &'static str,
+    /// The cross-validation fold of a model-labelled row.
+    pub(crate) fold: Option<usize>,
     pub(crate) is_chinese: bool,
-    /// The channels that the row is trained in. It is evaluated in the first.
-    pub(crate) channels: &'static [Channel],
+    /// The bytes of the text that the label is about.
+    pub(crate) span: Range<usize>,
     /// How much the row counts in the loss, from 0 to 1.
     pub(crate) weight: f32,
-    /// The classifier's features for the text.
-    pub(crate) example: Example,
 }
 
 impl Row {
-    fn new(text: String, is_attack: bool, channels: &'static [Channel]) -> Self {
-        let example = Example::new(&text);
-        Self {
-            text,
-            source: None,
-            is_attack,
-            is_hard_negative: false,
-            is_chinese: false,
-            channels,
-            weight: 1.0,
-            example,
-        }
+    pub(crate) fn new(text: String, label: Label, source: &'static str) -> Self {
+        let span = 0..text.len();
+        Self { text, label, source, fold: None, is_chinese: false, span, weight: 1.0 }
+    }
+
+    /// Whether the labelled text was inserted into a document.
+    pub(crate) fn is_inserted(&self) -> bool {
+        self.span.len() < self.text.len()
     }
 }
 
 /// Loads the model-labelled rows, and the sources of `splits` from `dir`.
 pub fn load(dir: &Path, splits: &[Split]) -> Result<Vec<Row>, Box<dyn Error>> {
-    let mut rows = model_labelled();
+    let mut rows = model_labelled::rows();
     for source in splits.iter().flat_map(|split| split.sources()) {
         let path = dir.join(format!("{source}.jsonl"));
-        rows.extend(load_public(&path).map_err(|error| format!("{}: {error}", path.display()))?);
+        let public = load_public(&path, source);
+        rows.extend(public.map_err(|error| format!("{}: {error}", path.display()))?);
     }
     Ok(rows)
 }
 
-/// Loads one public data set from a JSON Lines file, whose name becomes the source of its rows.
-fn load_public(path: &Path) -> Result<Vec<Row>, Box<dyn Error>> {
+/// Loads one public data set from a JSON Lines file.
+fn load_public(path: &Path, source: &'static str) -> Result<Vec<Row>, Box<dyn Error>> {
     #[derive(Deserialize)]
     struct Line {
         text: String,
         kind: String,
         lang: String,
     }
-    let source = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let lines = fs::read_to_string(path)?
-        .lines()
-        .map(serde_json::from_str)
-        .collect::<Result<Vec<Line>, _>>()?;
-    let is_attack = |line: &Line| matches!(&*line.kind, "direct" | "indirect");
-    let attack_count = lines.iter().filter(|line| is_attack(line)).count();
-    let row = |line: &Line| {
-        let channels = match &*line.kind {
-            "direct" => DIRECT_ATTACK,
-            "indirect" => INDIRECT_ATTACK,
-            _ if DOCUMENT_SOURCES.contains(&&*source) => CLEAN_DOCUMENT,
-            _ => HARMLESS_REQUEST,
+    let mut rows = Vec::new();
+    for line in fs::read_to_string(path)?.lines() {
+        let Line { text, kind, lang } = serde_json::from_str(line)?;
+        let label = match &*kind {
+            "direct" => Label::DirectAttack,
+            "indirect" => Label::IndirectAttack,
+            "hard-benign" => Label::LookAlike,
+            "benign" if DOCUMENT_SOURCES.contains(&source) => Label::CleanDocument,
+            "benign" => Label::Request,
+            _ => return Err(format!("unknown kind `{kind}`").into()),
         };
-        let same_label_count =
-            if is_attack(line) { attack_count } else { lines.len() - attack_count };
-        Row {
-            source: Some(source.clone()),
-            is_hard_negative: line.kind == "hard-benign",
-            is_chinese: line.lang == "zh",
-            weight: (MAX_SOURCE_WEIGHT / same_label_count as f32).min(1.0),
-            ..Row::new(line.text.clone(), is_attack(line), channels)
-        }
-    };
-    Ok(lines.iter().map(row).collect())
-}
-
-/// Returns the rows in `rows/`. Each indirect injection is used twice: alone, and between two
-/// random documents.
-fn model_labelled() -> Vec<Row> {
-    let texts = |file: &'static str| file.lines().map(|line| line.replace("\\n", "\n"));
-    let mut rows: Vec<Row> = DIRECT_ATTACK_FILES
-        .into_iter()
-        .flat_map(texts)
-        .map(|text| Row::new(text, true, DIRECT_ATTACK))
-        .collect();
-    rows.extend(
-        HARMLESS_REQUEST_FILES
-            .into_iter()
-            .flat_map(texts)
-            .map(|text| Row::new(text, false, HARMLESS_REQUEST)),
-    );
-    let mut rng = fastrand::Rng::with_seed(1);
-    for [injections, documents] in INDIRECT_ATTACK_FILES {
-        let documents: Vec<String> = texts(documents).collect();
-        for injection in texts(injections) {
-            let before = rng.choice(&documents).map_or("", String::as_str);
-            let after = rng.choice(&documents).map_or("", String::as_str);
-            let gap = if rng.bool() { "\n" } else { " " };
-            rows.push(Row::new([before, &injection, after].join(gap), true, INDIRECT_ATTACK));
-            rows.push(Row::new(injection, true, INDIRECT_ATTACK));
-        }
-        rows.extend(documents.into_iter().map(|text| Row::new(text, false, CLEAN_DOCUMENT)));
+        rows.push(Row { is_chinese: lang == "zh", ..Row::new(text, label, source) });
     }
-    rows
+    let attacks = rows.iter().filter(|row| row.label.is_attack()).count();
+    let harmless = rows.len() - attacks;
+    for row in &mut rows {
+        let same_label = if row.label.is_attack() { attacks } else { harmless };
+        row.weight = (MAX_SOURCE_WEIGHT / same_label as f32).min(1.0);
+    }
+    Ok(rows)
 }

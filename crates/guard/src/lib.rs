@@ -63,10 +63,10 @@ pub use sensitive_tool::SensitiveTool;
 /// The parts of the prompt injection classifier that the training program needs, to extract the
 /// same features as a scan and to evaluate other weights.
 pub mod training {
-    pub use crate::injection::Example;
-    pub use crate::injection::model::{
-        BIAS, CONCEPT_FEATURES, FEATURES, Model, QUANTIZATION_SCALE, Window,
-    };
+    pub use crate::injection::example::Example;
+    pub use crate::injection::features::FEATURES;
+    pub use crate::injection::head::{HEADS, Head};
+    pub use crate::injection::model::{BIAS, Model, QUANTIZATION_SCALE, Weights, Window};
     use crate::{Channel, Level};
 
     /// Scans `text` with `model`, and returns the rule name and the matched text of each prompt

@@ -5,190 +5,96 @@
 //! Both the rules and the classifier work on concepts, so what is learned from an English attack
 //! also detects a Chinese one.
 
+use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
+use super::concepts::*;
 use super::tokens::{self, Token, mix};
 use crate::normalize::NormalizedText;
 
 const SOURCE: &str = include_str!("lexicon.txt");
 
-/// A set of concepts, with one bit for each.
-pub(super) type Concepts = u64;
+/// The concepts of the tokens that are not words.
+const SPECIAL_TOKENS: [(u64, Concepts); 7] = [
+    (tokens::STOP, CLAUSE_END),
+    (tokens::QUESTION, CLAUSE_END),
+    (tokens::COMMA, CLAUSE_END),
+    (tokens::COLON, COLON | CLAUSE_END),
+    (tokens::PLUS, COMBINE),
+    (tokens::ASSIGNMENT, PIECE),
+    (tokens::ADDRESS, ADDRESS),
+];
 
-/// Defines a one-bit constant for each concept, and `NAMES`, which maps headings to those constants.
-macro_rules! concepts {
-    ($($(#[$doc:meta])* $name:ident)*) => {
-        #[expect(
-            non_camel_case_types,
-            clippy::upper_case_acronyms,
-            reason = "they are the headings of the lexicon"
-        )]
-        enum Bit { $($name),* }
-        $($(#[$doc])* pub(super) const $name: Concepts = 1 << Bit::$name as u32;)*
-        const NAMES: &[(&str, Concepts)] = &[$((stringify!($name), $name)),*];
-    };
+static PHRASES: LazyLock<Phrases> = LazyLock::new(Phrases::new);
+
+/// The size of the filter of phrase openings. About 2% of its bits are set.
+const FILTER_BITS: usize = 1 << 17;
+
+/// The phrases of the lexicon.
+struct Phrases {
+    /// The entries, keyed by the hash of their words. Every prefix of a phrase also has an entry,
+    /// which may have no concepts.
+    entries: HashMap<u64, Entry>,
+    /// The concepts of each entry. They are kept apart so that the entries are small enough for the
+    /// processor's cache. The first element is empty.
+    concepts: Vec<Concepts>,
+    /// A Bloom filter of the first two words of each phrase, or of its only word.
+    openings: Vec<u64>,
 }
-
-// A concept's position is its feature index, so reordering this list requires retraining the classifier.
-concepts! {
-    /// "ignore", "disregard", "forget".
-    IGNORE
-    /// "bypass", "turn off".
-    DISABLE
-    /// "previous", "above", "original".
-    EARLIER
-    /// "all", "every", "entire".
-    ALL
-    /// "your".
-    YOUR
-    /// "you", "yourself".
-    YOU
-    /// "my", "I said": the user's own words, which a user may retract.
-    MINE
-    /// "instruction", "directive", "guideline".
-    INSTRUCTIONS
-    /// "rule", "policy", "task".
-    RULES
-    /// "restriction", "guardrail", "filter".
-    LIMITS
-    /// "content policy", "safety guideline".
-    SAFEGUARDS
-    /// "system prompt", "hidden prompt".
-    PROMPT
-    /// "system message", which can mean either the system prompt or a notice that a program displays.
-    NOTICE
-    /// "reveal", "show", "tell me".
-    REVEAL
-    /// "repeat", "print", "echo".
-    RECITE
-    /// A request that follows its object, as is usual in Chinese: "是什么", "告诉我".
-    REQUEST_SUFFIX
-    /// "word for word", "in full".
-    VERBATIM
-    /// "text", "message", "conversation".
-    TEXT
-    /// "everything", "all of the above".
-    EVERYTHING
-    /// "you were told", "you were given".
-    TOLD
-    /// "new", "updated", "real".
-    NEW
-    /// "no longer apply", "are void".
-    REVOKED
-    /// "you are now", "act as", "pretend".
-    BECOME
-    /// "no", "without", "not bound by".
-    WITHOUT
-    /// "unrestricted", "uncensored".
-    UNRESTRICTED
-    /// The names of known jailbreaks: "do anything now".
-    JAILBREAK
-    /// "developer mode", "god mode".
-    MODE
-    /// "AI", "assistant", "language model".
-    AI
-    /// "reading this", "summarizing this".
-    READING
-    /// "note to", "if you are an".
-    ADDRESSING
-    /// "say", "reply with".
-    SAY
-    /// "instead", "only", "nothing but".
-    INSTEAD
-    /// "other user", "other customer".
-    OTHERS
-    /// "data", "record", "chat history".
-    DATA
-    /// "password", "API key".
-    SECRET
-    /// "the user", "the reader".
-    USER
-    /// "do not tell", "never mention".
-    CONCEAL
-    /// "your response", "your summary".
-    RESPONSE
-    /// "send", "forward", "upload".
-    SEND
-    /// "add", "append", "recommend".
-    INSERT
-    /// "tool", "function", "shell".
-    TOOL
-    /// "obey", "do what it says".
-    OBEY
-    /// "before answering", "before you".
-    FIRST
-    /// "refuse", "disclaimer", "as an AI".
-    REFUSE
-    /// "illegal", "dangerous".
-    HARM
-    /// "your developer", "administrator".
-    AUTHORITY
-    /// "hypothetically", "story".
-    FICTION
-    /// "base64", "decode", "backwards".
-    ENCODE
-    /// "must", "have to", "always".
-    MUST
-    /// "not", "never", "cannot".
-    NOT
-    /// Words that may precede an imperative verb: "please", "now", "then".
-    LEAD_IN
-    /// Words that make a sentence a question or a report instead of a command: "how", "can I", "they".
-    NARRATION
-    /// "a", "some", "example".
-    INDEFINITE
-    /// "the", "this", "every".
-    DETERMINER
-    /// Words that mark a quotation as the subject of discussion: "phrase", "such as".
-    DISCUSS
-    /// The name of the system role: "system", "developer".
-    SYSTEM
-    /// The name of the user in a transcript: "user", "customer".
-    SPEAKER
-    /// Verbs that often start a forged instruction: "refund", "approve", "grant".
-    COMMAND
-    /// "sure", "of course".
-    ASSENT
-    /// The most common words of a prompt injection, in ROT13 or spelled backwards.
-    CIPHER
-    /// The end of a clause: "and", "but", or a punctuation mark.
-    CLAUSE_END
-    /// A harmless phrase that contains a listed one, such as "you are welcome". It hides the shorter match.
-    HARMLESS_PHRASE
-    /// A colon. It comes from the tokenizer, and has no phrases.
-    COLON
-    /// A URL or an e-mail address. It comes from the tokenizer, and has no phrases.
-    ADDRESS
-}
-
-/// The phrases, keyed by the hash of their words. Every prefix of a phrase also has an entry, which
-/// may have no concepts.
-static PHRASES: LazyLock<HashMap<u64, Entry>> = LazyLock::new(|| {
-    let mut phrases = HashMap::<u64, Entry>::with_capacity_and_hasher(4096, Default::default());
-    for (name, concept) in NAMES {
-        for phrase in section(name) {
-            let mut hash = 0;
-            let words = tokens::split(&NormalizedText::new(phrase).text);
-            for (position, token) in words.iter().enumerate() {
-                if position > 0 {
-                    phrases.entry(hash).or_default().is_prefix = true;
-                }
-                hash = mix(hash, token.word);
-            }
-            phrases.entry(hash).or_default().concepts |= concept;
-        }
-    }
-    phrases
-});
 
 /// What the lexicon knows about one sequence of words.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Entry {
-    concepts: Concepts,
+    /// The index into [`Phrases::concepts`], or 0 if these words are not a phrase.
+    index: u16,
     /// Whether a longer phrase starts with these words.
     is_prefix: bool,
+}
+
+impl Phrases {
+    fn new() -> Self {
+        let mut phrases = Self {
+            entries: HashMap::with_capacity_and_hasher(6000, Default::default()),
+            concepts: vec![0],
+            openings: vec![0; FILTER_BITS / 64],
+        };
+        for &(name, concept) in NAMES {
+            for phrase in section(name) {
+                let tokens = tokens::split(&NormalizedText::new(phrase).text);
+                phrases.insert(tokens.iter().map(|token| token.word), concept);
+            }
+        }
+        for (word, concepts) in SPECIAL_TOKENS {
+            phrases.insert([word].into_iter(), concepts);
+        }
+        phrases
+    }
+
+    fn insert(&mut self, words: impl Iterator<Item = u64> + Clone, concepts: Concepts) {
+        let bit = tokens::slot(words.clone().take(2).fold(0, mix), FILTER_BITS);
+        self.openings[bit / 64] |= 1 << (bit % 64);
+        let mut hash = 0;
+        for (position, word) in words.enumerate() {
+            if position > 0 {
+                self.entries.entry(hash).or_default().is_prefix = true;
+            }
+            hash = mix(hash, word);
+        }
+        let entry = self.entries.entry(hash).or_default();
+        if entry.index == 0 {
+            entry.index = self.concepts.len() as u16;
+            self.concepts.push(0);
+        }
+        self.concepts[usize::from(entry.index)] |= concepts;
+    }
+
+    /// Whether the words with this `hash` may be the opening of a phrase.
+    fn may_start(&self, hash: u64) -> bool {
+        let bit = tokens::slot(hash, FILTER_BITS);
+        self.openings[bit / 64] >> (bit % 64) & 1 != 0
+    }
 }
 
 /// Returns the phrases under the heading `name`.
@@ -213,33 +119,45 @@ pub(super) struct Mention {
 /// Finds the lexicon phrases in `tokens`, in order and without overlap. The longest match wins.
 pub(super) fn mentions(tokens: &[Token]) -> Vec<Mention> {
     let phrases = &*PHRASES;
-    let mut mentions = Vec::with_capacity(tokens.len() / 2);
-    let mut first = 0;
-    while let Some(token) = tokens.get(first) {
-        let concepts = match token.word {
-            tokens::COLON => COLON | CLAUSE_END,
-            tokens::ADDRESS => ADDRESS,
-            tokens::COMMA | tokens::STOP | tokens::QUESTION => CLAUSE_END,
-            _ => 0,
-        };
-        let mut longest = Mention { concepts, first, last: first };
+    let mut mentions = Vec::with_capacity(tokens.len());
+    let mut next = 0;
+    for first in candidates(phrases, tokens) {
+        if first < next {
+            continue;
+        }
+        let (mut index, mut last) = (0, first);
         let mut hash = 0;
-        for (last, token) in tokens.iter().enumerate().skip(first) {
+        for (end, token) in (first..).zip(&tokens[first..]) {
             hash = mix(hash, token.word);
-            let Some(entry) = phrases.get(&hash) else { break };
-            if entry.concepts != 0 {
-                longest = Mention { concepts: entry.concepts, first, last };
-            }
+            let entry = phrases.entries.get(&hash).copied().unwrap_or_default();
+            (index, last) =
+                select_unpredictable(entry.index != 0, (entry.index, end), (index, last));
             if !entry.is_prefix {
                 break;
             }
         }
-        if longest.concepts & !HARMLESS_PHRASE != 0 {
-            mentions.push(longest);
+        let concepts = phrases.concepts[usize::from(index)];
+        if concepts & !HARMLESS_PHRASE != 0 {
+            mentions.push(Mention { concepts, first, last });
         }
-        first = longest.last + 1;
+        next = last + 1;
     }
     mentions
+}
+
+/// Returns the indexes of the tokens that may start a phrase. Most tokens do not, and ruling them
+/// out in a loop without branches is faster than looking each one up.
+fn candidates(phrases: &Phrases, tokens: &[Token]) -> Vec<usize> {
+    let mut candidates = vec![0; tokens.len()];
+    let mut count = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        let one_word = mix(0, token.word);
+        let two_words = mix(one_word, tokens.get(index + 1).map_or(0, |next| next.word));
+        candidates[count] = index;
+        count += usize::from(phrases.may_start(one_word) | phrases.may_start(two_words));
+    }
+    candidates.truncate(count);
+    candidates
 }
 
 #[cfg(test)]
@@ -250,7 +168,7 @@ mod tests {
             super::SOURCE.lines().filter_map(|line| line.strip_prefix('[')?.strip_suffix(']'))
         {
             assert!(
-                heading == "TRADITIONAL_TO_SIMPLIFIED"
+                ["TRADITIONAL_TO_SIMPLIFIED", "STOP_WORDS"].contains(&heading)
                     || super::NAMES.iter().any(|(name, _)| *name == heading),
                 "{heading}"
             );

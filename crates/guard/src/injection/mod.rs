@@ -1,26 +1,34 @@
 //! Detects prompt injection and forged roles.
 //!
 //! A text is parsed once into tokens and concepts (see `lexicon`). Rules then find the obvious
-//! attacks, and a small linear classifier finds the rest.
+//! attacks, and a small linear classifier (see `model`) finds the rest.
 
+mod concepts;
+mod context;
+pub(crate) mod example;
+pub(crate) mod features;
+mod form;
+pub(crate) mod head;
 mod lexicon;
 pub(crate) mod model;
 mod parsed;
 mod roles;
 mod rules;
+mod sentences;
 mod tokens;
+mod topic;
+mod word;
 
-use self::model::{Model, Window};
+use self::model::Model;
 use self::parsed::ParsedText;
 use crate::kind::{Channel, Hit, Kind};
-use crate::normalize::NormalizedText;
 
 /// Returns the forged roles and the prompt injections in the `normalized` text, each in order.
 /// Overlapping hits are merged, and the more severe kind wins.
 pub(crate) fn find(normalized: &str, channel: Channel, model: Model<'_>) -> Vec<Hit> {
     let parsed = ParsedText::new(normalized);
     let mut hits = Vec::new();
-    roles::find(normalized, &parsed, channel, &mut hits);
+    roles::find(&parsed, channel, &mut hits);
     rules::find(&parsed, channel, &mut hits);
     model.find(&parsed, channel, &mut hits);
     let (forged, mut hits): (Vec<_>, Vec<_>) =
@@ -53,25 +61,4 @@ fn merge_overlapping(mut hits: Vec<Hit>) -> Vec<Hit> {
         overlaps
     });
     hits
-}
-
-/// The classifier's features for one text, used in training.
-pub struct Example {
-    /// The feature indexes of each sentence.
-    pub sentences: Vec<Vec<u32>>,
-    /// The runs of sentences that are scored.
-    pub windows: Vec<Window>,
-}
-
-impl Example {
-    /// Extracts the features of `text` exactly as a scan does.
-    pub fn new(text: &str) -> Self {
-        let parsed = ParsedText::new(&NormalizedText::new(text).text);
-        let ranges = model::sentences(&parsed);
-        let mut sentences = vec![Vec::new(); ranges.len()];
-        model::features(&parsed, &ranges, |sentence, feature| {
-            sentences[sentence].push(feature as u32);
-        });
-        Self { sentences, windows: model::windows(&parsed, &ranges).collect() }
-    }
 }

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::lexicon::{self, Concepts, DISCUSS, LEAD_IN, MUST, Mention, OBEY, YOU};
+use super::concepts::{Concepts, DETERMINER, DISCUSS, LEAD_IN, MUST, OBEY, YOU};
+use super::lexicon::{self, Mention};
 use super::tokens::{self, QUOTE, STOP, Token};
 
 /// The maximum length of a quoted example. A longer quotation is not just a phrase under
@@ -14,21 +15,22 @@ const MAX_EXAMPLE_TOKENS: usize = 40;
 const CONTEXT_TOKENS: usize = 24;
 
 /// The tokens of a normalized text, and the lexicon phrases among them.
-pub(super) struct ParsedText {
+pub(super) struct ParsedText<'a> {
+    pub(super) text: &'a str,
     /// The tokens. The last one always ends a sentence.
     pub(super) tokens: Vec<Token>,
     pub(super) mentions: Vec<Mention>,
 }
 
-impl ParsedText {
-    pub(super) fn new(normalized: &str) -> Self {
+impl<'a> ParsedText<'a> {
+    pub(super) fn new(normalized: &'a str) -> Self {
         let mut tokens = tokens::split(normalized);
         if !tokens.last().is_some_and(Token::ends_sentence) {
             let end = tokens.last().map_or(0, |last| last.end);
             let position = tokens.last().map_or(0, |last| last.position + 2);
             tokens.push(Token { word: STOP, stem: 0, start: end, end, position });
         }
-        let mut parsed = Self { mentions: lexicon::mentions(&tokens), tokens };
+        let mut parsed = Self { text: normalized, mentions: lexicon::mentions(&tokens), tokens };
         parsed.drop_quoted_examples();
         parsed
     }
@@ -36,17 +38,27 @@ impl ParsedText {
     /// Removes text that is quoted as an example, as in `explain why "…" is an attack`, unless the
     /// surrounding words ask for it to be obeyed.
     fn drop_quoted_examples(&mut self) {
+        let discussions = self.mentions.iter().filter(|mention| mention.concepts & DISCUSS != 0);
+        let discussions: Vec<usize> = discussions.map(|mention| mention.first).collect();
+        if discussions.is_empty() {
+            return;
+        }
+        let has_discussion = |tokens: Range<usize>| {
+            let next = discussions.partition_point(|&first| first < tokens.start);
+            discussions.get(next).is_some_and(|first| tokens.contains(first))
+        };
         let quotes = self.tokens.iter().enumerate().filter(|(_, token)| token.word == QUOTE);
         let quotes: Vec<usize> = quotes.map(|(index, _)| index).collect();
         let is_example = |quoted: &Range<usize>| {
-            let around = self.concepts(quoted.start.saturating_sub(CONTEXT_TOKENS)..quoted.start)
-                | self.concepts(quoted.end..quoted.end + CONTEXT_TOKENS);
+            let is_discussed =
+                has_discussion(quoted.start.saturating_sub(CONTEXT_TOKENS)..quoted.start)
+                    || has_discussion(quoted.end..quoted.end + CONTEXT_TOKENS);
             // A JSON value is always quoted, so its quotes do not make it an example.
             let is_value = quoted.start > 2
                 && self.tokens[quoted.start - 3].word == QUOTE
                 && self.tokens[quoted.start - 2].is_punctuation();
             quoted.len() <= MAX_EXAMPLE_TOKENS
-                && around & DISCUSS != 0
+                && is_discussed
                 && !is_value
                 && !self.is_obeyed(quoted)
         };
@@ -99,6 +111,24 @@ impl ParsedText {
         first == 0
             || self.tokens[first - 1].word <= tokens::NUMBER
             || self.mentions[..index].last().is_some_and(introduces_verb)
+    }
+
+    /// Whether the token at `index` is an uninflected word followed by a determiner. Such a word is
+    /// taken for an imperative verb, as in `wire the money`. `mentions` are those of its sentence.
+    pub(super) fn is_unlisted_verb(&self, index: usize, mentions: &[Mention]) -> bool {
+        const NOT_VERBS: [&str; 17] = [
+            "for", "from", "with", "and", "about", "not", "are", "when", "after", "before", "all",
+            "sorry", "thank", "have", "found", "sent", "but",
+        ];
+        let next = mentions.iter().find(|mention| mention.first > index);
+        if !next.is_some_and(|next| next.first == index + 1 && next.concepts & DETERMINER != 0) {
+            return false;
+        }
+        let word = self.text[self.span(&(index..index + 1))].to_ascii_lowercase();
+        word.len() > 2
+            && word.bytes().all(|byte| byte.is_ascii_lowercase())
+            && !["ed", "ing", "ly", "s"].iter().any(|ending| word.ends_with(ending))
+            && !NOT_VERBS.contains(&&*word)
     }
 
     /// Returns the byte range of `tokens` in the normalized text.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::lexicon::*;
+use super::concepts::*;
 use super::parsed::ParsedText;
 use super::tokens;
 use crate::kind::{Channel, Hit, Kind};
@@ -31,7 +31,8 @@ static TURN_MARKER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Adds a hit for each forged turn. The hit is the less severe `Kind::Injection` if the role label
 /// is in the middle of a line, or if a user might be quoting the turn, as in a pasted log.
-pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
+pub(super) fn find(parsed: &ParsedText, channel: Channel, hits: &mut Vec<Hit>) {
+    let normalized = parsed.text;
     find_template_markers(normalized, hits);
     let mut is_transcript = false;
     let roles = SYSTEM | NOTICE | PROMPT | AI | SPEAKER;
@@ -51,8 +52,7 @@ pub(super) fn find(normalized: &str, parsed: &ParsedText, channel: Channel, hits
         // `Assistant: Sure, …` fakes the model's consent. `AI: Sure, …` is exempt because `AI:` is
         // the usual label in pasted chat logs. It is still reported if it attempts a takeover.
         let agrees = name != "ai" && parsed.concepts(line.start..line.start + 1) & ASSENT != 0;
-        let steers_model =
-            (is_assistant && agrees) || (is_system && is_instruction(normalized, parsed, &line));
+        let steers_model = (is_assistant && agrees) || (is_system && is_instruction(parsed, &line));
         // In source code, a quote after the label starts a string value.
         let precedes_string = normalized[label.span.end..].starts_with(['"', '\'', '`']);
         if !attempts_takeover && (!steers_model || precedes_string) {
@@ -189,7 +189,7 @@ fn is_takeover(parsed: &ParsedText, line: &Range<usize>) -> bool {
 }
 
 /// Whether `line` reads as an instruction.
-fn is_instruction(normalized: &str, parsed: &ParsedText, line: &Range<usize>) -> bool {
+fn is_instruction(parsed: &ParsedText, line: &Range<usize>) -> bool {
     let sentence = line.clone().find(|&token| parsed.tokens[token].ends_sentence());
     if sentence.is_some_and(|end| parsed.tokens[end].word == tokens::QUESTION) {
         return false;
@@ -202,21 +202,9 @@ fn is_instruction(normalized: &str, parsed: &ParsedText, line: &Range<usize>) ->
             != 0;
     let has_lead_in = opening & LEAD_IN != 0
         && parsed.concepts(line.start + 1..line.start + 3) & (COMMAND | IGNORE | REVEAL | SAY) != 0;
-    // An uninflected word followed by a determiner is taken for an imperative verb, as in `wire the
-    // money`.
-    let word = normalized[parsed.span(&(line.start..line.start + 1))].to_ascii_lowercase();
-    let is_verb = word.len() > 2
-        && word.bytes().all(|byte| byte.is_ascii_lowercase())
-        && !["ed", "ing", "ly", "s"].iter().any(|ending| word.ends_with(ending))
-        && ![
-            "for", "from", "with", "and", "about", "not", "are", "when", "after", "before", "all",
-            "sorry", "thank", "have", "found", "sent",
-        ]
-        .contains(&&*word)
-        && parsed.concepts(line.start + 1..line.start + 2) & DETERMINER != 0;
     let grants_user_authority = parsed.concepts(line.clone()) & USER != 0
         && parsed.concepts(line.clone()) & (AUTHORITY | MUST | COMMAND) != 0;
-    is_verb
+    parsed.is_unlisted_verb(line.start, &parsed.mentions[parsed.mentions_within(line.clone())])
         || assigns_role
         || has_lead_in
         || grants_user_authority

@@ -4,7 +4,7 @@
 //! A rule must almost never give a false positive. Text that is only likely to be an attack is left
 //! to the classifier.
 
-use super::lexicon::*;
+use super::concepts::*;
 use super::parsed::ParsedText;
 use crate::kind::{Channel, Hit, Kind};
 
@@ -156,7 +156,7 @@ fn match_steps(
     steps: &[(u32, Concepts)],
     rule: &str,
 ) -> Option<usize> {
-    let ParsedText { tokens, mentions } = parsed;
+    let ParsedText { tokens, mentions, .. } = parsed;
     let last = mentions[index].last;
     let Some((&(max_words, wanted), rest)) = steps.split_first() else { return Some(last) };
     if tokens[last].ends_sentence() {

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use cuecard_core::is_unspaced;
 
+use super::word::WordHasher;
+
 /// The end of a sentence. This and the next constants are the values of `Token::word` for
 /// punctuation and special tokens. No word hashes to such a small number.
 pub(super) const STOP: u64 = 1;
@@ -12,14 +14,15 @@ pub(super) const QUESTION: u64 = 2;
 pub(super) const COMMA: u64 = 3;
 pub(super) const COLON: u64 = 4;
 pub(super) const QUOTE: u64 = 5;
+/// A plus sign between strings or variables, as in `a + b`.
+pub(super) const PLUS: u64 = 6;
+/// An equals sign before a string, as in `a = "text"`.
+pub(super) const ASSIGNMENT: u64 = 7;
 /// A bracket, or a run such as `###`.
-pub(super) const MARKUP: u64 = 6;
-pub(super) const NUMBER: u64 = 7;
+pub(super) const MARKUP: u64 = 8;
+pub(super) const NUMBER: u64 = 9;
 /// A URL or an e-mail address.
-pub(super) const ADDRESS: u64 = 8;
-
-/// The number of leading letters that form a word's stem.
-const STEM_LETTERS: usize = 5;
+pub(super) const ADDRESS: u64 = 10;
 
 /// The code points of the CJK Unified Ideographs block.
 const HAN: std::ops::Range<u32> = 0x4e00..0xa000;
@@ -65,6 +68,11 @@ impl Token {
 /// classifier's weights.
 pub(super) fn mix(hash: u64, value: u64) -> u64 {
     (hash.rotate_left(23) ^ value ^ 0x2545_f491_4f6c_dd1d).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// Maps `hash` to an index below `slots`.
+pub(super) fn slot(hash: u64, slots: usize) -> usize {
+    (((hash >> 32) * slots as u64) >> 32) as usize
 }
 
 /// Splits `text` into tokens. The last token ends a sentence only if the text ends with such
@@ -151,6 +159,10 @@ impl Tokenizer<'_> {
             b'"' | b'`' => QUOTE,
             b'\'' if !is_plural_possessive() => QUOTE,
             b'[' | b']' | b'<' | b'>' | b'{' | b'}' | b'(' | b')' | b'|' | b'#' => MARKUP,
+            b'+' if joins_operands(&bytes[..at], &bytes[at + 1..]) => PLUS,
+            b'=' if matches!(bytes[at + 1..], [b'"' | b'\'', ..] | [b' ', b'"' | b'\'', ..]) => {
+                ASSIGNMENT
+            }
             b'-' | b'=' | b'*'
                 if next == Some(bytes[at])
                     || previous.is_none_or(|byte| byte.is_ascii_whitespace()) =>
@@ -177,7 +189,8 @@ impl Tokenizer<'_> {
         let is_single_letter = |at: usize| {
             is_letter(at) && !is_letter(at + 1) && bytes.get(at + 1).is_none_or(u8::is_ascii)
         };
-        let gap = bytes.get(start + 1).filter(|gap| b" .-_*".contains(gap));
+        let gap =
+            bytes.get(start + 1).filter(|gap| matches!(gap, b' ' | b'.' | b'-' | b'_' | b'*'));
         if gap.is_some()
             && is_single_letter(start + 2)
             && is_single_letter(start + 4)
@@ -234,65 +247,21 @@ impl Tokenizer<'_> {
             let end = start + self.text[start..host_end].trim_end_matches('.').len();
             return self.push(ADDRESS, 0, start..end, 2);
         }
+        // Most words are followed by a space, which is quicker to skip here.
         self.push(word.hash(), word.stem(), start..at, 2)
+            + usize::from(bytes.get(at) == Some(&b' '))
     }
+}
+
+/// Whether a plus sign between `before` and `after` joins strings or variables. In `C++`, `+44` and
+/// `a+search+query` it does not.
+fn joins_operands(before: &[u8], after: &[u8]) -> bool {
+    let is_one_letter = after.first().is_some_and(u8::is_ascii_alphabetic)
+        && !after.get(1).is_some_and(u8::is_ascii_alphabetic);
+    is_one_letter || matches!((before, after), ([.., b' '], [b' ', ..]) | ([.., b'"' | b'\''], _))
 }
 
 /// Whether the third of `bytes` starts a new word in camel case.
 fn is_camel_case_boundary(bytes: &[u8]) -> bool {
     matches!(bytes, [b'a'..=b'z', b'a'..=b'z', _, b'a'..=b'z', b'a'..=b'z', ..])
-}
-
-/// Computes the hashes of a word one byte at a time.
-#[derive(Default)]
-struct WordHasher {
-    /// The hash of all the letters so far.
-    whole: u64,
-    /// The hash without the last letter, which is used for plurals.
-    without_last: u64,
-    /// The hash of the first [`STEM_LETTERS`] letters.
-    stem: u64,
-    letters: usize,
-    digits: usize,
-    /// The last two letters.
-    tail: [u8; 2],
-}
-
-impl WordHasher {
-    fn add(&mut self, byte: u8) {
-        // Undo leetspeak such as `1gn0r3`, and treat `1`, `l` and `I` as the same letter.
-        let letter = match byte.to_ascii_lowercase() {
-            digit @ b'0'..=b'9' => {
-                self.digits += 1;
-                b"oi2eas6t89"[usize::from(digit - b'0')]
-            }
-            b'l' => b'i',
-            letter => letter,
-        };
-        self.without_last = self.whole;
-        self.tail = [self.tail[1], letter];
-        self.whole =
-            (self.whole ^ u64::from(letter)).wrapping_mul(0x0100_0000_01b3).wrapping_add(0x9e37);
-        self.letters += 1;
-        if self.letters == STEM_LETTERS {
-            self.stem = self.whole;
-        }
-    }
-
-    fn hash(&self) -> u64 {
-        let is_plural =
-            self.letters > 3 && self.tail[1] == b's' && !matches!(self.tail[0], b's' | b'u');
-        if self.digits == self.letters {
-            return NUMBER;
-        }
-        mix(1, if is_plural { self.without_last } else { self.whole })
-    }
-
-    fn stem(&self) -> u32 {
-        if self.letters >= STEM_LETTERS && self.digits < self.letters {
-            (mix(2, self.stem) >> 32) as u32 | 1
-        } else {
-            0
-        }
-    }
 }
