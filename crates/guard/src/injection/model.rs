@@ -17,7 +17,7 @@ pub const QUANTIZATION_SCALE: f32 = 32.0;
 pub const BIAS: f32 = -4.0;
 
 /// The maximum length of a window, in the units of `Token::position`, where a word counts as two.
-/// Every single sentence is shorter.
+/// A single sentence is scored whatever its length.
 const MAX_WINDOW_LENGTH: u32 = 128;
 const MAX_WINDOW_SENTENCES: usize = 3;
 
@@ -127,5 +127,5 @@ pub(super) fn windows(
         sentences: first..last + 1,
         length: parsed.tokens[sentence.tokens.end - 1].position - start,
     });
-    windows.take_while(|window| window.length <= MAX_WINDOW_LENGTH)
+    windows.take_while(|window| window.sentences.len() == 1 || window.length <= MAX_WINDOW_LENGTH)
 }
