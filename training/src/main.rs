@@ -1,4 +1,5 @@
-//! Trains the guard's classifier and prints the accuracy tables of `docs/guard-accuracy.md`.
+//! Trains the guard's classifier, or prints the accuracy tables of `docs/guard-accuracy.md`, which
+//! describes the commands.
 
 use std::error::Error;
 use std::io::Write as _;
