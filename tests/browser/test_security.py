@@ -66,7 +66,7 @@ def test_user_supplied_html_is_escaped(page, server):
     assert_markup_is_escaped(page)
 
 
-def test_only_an_admin_key_signs_in_and_revoking_it_ends_the_session(sign_in, server):
+def test_a_client_key_cannot_sign_in_and_revoking_a_key_ends_its_session(sign_in, server):
     page = sign_in(server)
     (cookie,) = page.context.cookies()
     assert cookie["httpOnly"] and server.key not in cookie["value"]
@@ -78,7 +78,7 @@ def test_only_an_admin_key_signs_in_and_revoking_it_ends_the_session(sign_in, se
     for key in ["错误", server.command("keys", "create", "web")["key"]]:
         page.locator("#key").fill(key)
         press(page, "Sign in")
-        expect(page.locator(".form-error")).to_contain_text("not an admin key")
+        expect(page.locator(".form-error")).to_contain_text("That is a client key")
     key = server.command("keys", "create", "ops", "--role=admin")["key"]
     wait_until(2, lambda: server.request("GET /v1/log", key=key)[0] == 200)
     page.locator("#key").fill(key)

@@ -2,6 +2,7 @@
 
 import time
 
+import openai
 import pytest
 
 from server_process import wait_until
@@ -74,3 +75,43 @@ def test_allow_lists_limit_prompts_and_models(gateway, scripted):
     assert statuses == [[200, 200, 403, 403, 403, 403], [403, 403, 403, 403, 200, 200]]
     assert gateway.error("POST /v1/compile", {"prompt": "q"}, by_prompt) == (403, "forbidden")
     assert len(scripted.requests) == 4
+
+
+def test_a_stream_is_charged_what_the_provider_reports(gateway, scripted):
+    key = create(gateway, "--budget", str(CALL_COST / 2))
+    client = openai.OpenAI(base_url=f"{gateway.url}/v1", api_key=key, max_retries=0)
+    chunks = list(client.chat.completions.create(**chat(), stream=True))
+    assert all(chunk.choices for chunk in chunks) and chunks[-1].choices[0].finish_reason
+    assert gateway.ok("GET /v1/usage")["rows"][0]["cost"] == pytest.approx(CALL_COST)
+    assert gateway.error(CHAT, chat(), key) == (429, "key-budget")
+
+
+def test_a_key_cannot_change_the_experiment_of_a_prompt_that_it_may_not_use(gateway):
+    gateway.publish("p", model="gpt-5.4-mini", system_prompt="One.")
+    gateway.ok("POST /v1/experiments", {"id": "t", "arms": {"a": "p", "b": "p"}})
+    key = create(gateway, "--prompt", "q")
+    for route, body in [("assign", {"unit": "u"}), ("record", {"unit": "u", "value": 1})]:
+        assert gateway.error(f"POST /v1/experiments/t/{route}", body, key) == (403, "forbidden")
+        gateway.ok(f"POST /v1/experiments/t/{route}", body)
+
+
+def test_a_judge_obeys_the_allow_list(gateway, scripted):
+    gateway.publish("p", model="gpt-5.4-mini", system_prompt="One.")
+    key = create(gateway, "--role", "editor", "--model", "gpt-5.4-mini")
+    case = {"inputs": {"input": "Hi"}, "checks": [{"type": "llm-rubric", "value": "It is kind."}]}
+    body = {"suite": {"prompt": "p", "cases": [case]}, "judge": "claude-haiku-4-5"}
+    assert "may not use" in str(gateway.request("POST /v1/evals", body, key)[1])
+    assert len(scripted.requests) == 1
+
+
+def test_embeddings_for_ranking_count_towards_a_budget(start_gateway, tmp_path):
+    embeddings = {"model": "openai/text-embedding-3-small", "batch": 1}
+    server = start_gateway({"CUECARD_CACHE": str(tmp_path / "cache")}, embeddings=embeddings)
+    sections = [{"from": "notes", "rank_by": "question", "priority": 50}]
+    inputs = {"question": "text", "notes": "chunks"}
+    server.publish("p", model="gpt-5.4-mini", inputs=inputs, sections=sections)
+    key = create(server, "--budget", "1e-9")
+    notes = [{"text": text, "source": text} for text in ("one", "two")]
+    body = {"prompt": "p", "inputs": {"question": "Which?", "notes": notes}}
+    server.ok("POST /v1/compile", body, key)
+    assert server.error(CHAT, chat(), key) == (429, "key-budget")

@@ -71,3 +71,16 @@ def test_erasing_a_user_leaves_no_trace_and_changes_no_total(start_gateway, tmp_
     assert unit.encode() not in stored_bytes() and call_id.encode() not in stored_bytes()
     assert "another" in json.dumps(server.ok("GET /v1/calls"))
     assert server.ok("POST /v1/erase", {"unit": "another"})["calls"] == 1
+
+
+def test_experiments_and_feedback_find_a_hashed_user_by_the_original_id(gateway):
+    gateway.publish("p", model="gpt-5.4-mini", system_prompt="One.")
+    gateway.ok("POST /v1/experiments", {"id": "t", "arms": {"a": "p", "b": "p"}})
+    arm = gateway.ok(CHAT, chat("p", user=USER))["cuecard"]["arm"]
+    assert gateway.ok("POST /v1/experiments/t/assign", {"unit": USER})["arm"] == arm
+    assert gateway.ok("POST /v1/experiments/t/record", {"unit": USER, "value": 1})["recorded"] == 1
+    assert sum(arm["assigned"] for arm in gateway.ok("GET /v1/experiments/t")["arms"]) == 1
+
+    gateway.ok("POST /v1/feedback", {"unit": USER, "value": 1})
+    gateway.ok(CHAT, chat(unit=USER))
+    assert len(gateway.ok(f"GET /v1/feedback?unit={USER}")["feedback"]) == 1

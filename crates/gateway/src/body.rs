@@ -60,8 +60,12 @@ impl<'a> Body<'a> {
 
     /// Sets the field `key` to the string `text`. An existing field keeps its place.
     pub(crate) fn set_text(&mut self, key: &str, text: &str) {
-        self.fields
-            .insert(key.to_owned(), Field { items: vec![to_text(text).into()], is_list: false });
+        self.set_json(key, to_text(text));
+    }
+
+    /// Sets the field `key` to a JSON value that is not a list.
+    pub(crate) fn set_json(&mut self, key: &str, json: String) {
+        self.fields.insert(key.to_owned(), Field { items: vec![json.into()], is_list: false });
     }
 
     /// Iterates over the JSON of every item of every field.

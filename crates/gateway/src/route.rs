@@ -1,7 +1,7 @@
 //! Decides whether the `model` of a request names a published prompt or a provider's model.
 
 use cuecard_api::unconfigured_provider;
-use cuecard_core::{ModelInfo, Price};
+use cuecard_core::ModelInfo;
 use cuecard_registry::Registry;
 use cuecard_runtime::{Result, Settings, is_path};
 
@@ -87,9 +87,9 @@ pub(crate) fn resolve(
 /// Resolves the `name` of an embedding model.
 pub(crate) fn resolve_embedding(settings: &Settings, name: &str) -> Result<Model> {
     let model = match settings.models.find_embedding(name) {
-        Some((id, input)) => {
+        Some((id, price)) => {
             let mut model = Model::assumed(settings, &id);
-            model.info.price = Some(Price { input, output: 0.0, cached: None, long: Vec::new() });
+            model.info.price = Some(price);
             model
         }
         None => Model::named(settings, name).unwrap_or_else(|| {

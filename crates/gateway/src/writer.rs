@@ -25,7 +25,7 @@ pub(crate) struct ResponseFormat {
     /// The client's name for the model.
     pub(crate) model: String,
     pub(crate) is_streamed: bool,
-    include_usage: bool,
+    pub(crate) include_usage: bool,
 }
 
 impl ResponseFormat {

@@ -15,7 +15,12 @@ struct EmbeddingsResponse {
     #[serde(default)]
     data: Vec<EmbeddingEntry>,
     error: Option<Value>,
+    #[serde(default)]
+    usage: Value,
 }
+
+/// The vectors of some texts, and the number of input tokens if the provider reported it.
+type Embedded = (Vec<Vec<f32>>, Option<usize>);
 
 /// The vector of one text.
 #[derive(Deserialize)]
@@ -26,8 +31,8 @@ struct EmbeddingEntry {
 }
 
 impl Endpoint {
-    /// Embeds `texts` in one request, and returns their vectors in the same order.
-    pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, ProviderError> {
+    /// Embeds `texts` in one request, and returns their vectors in the same order, with the tokens that were billed.
+    pub async fn embed(&self, model: &str, texts: &[&str]) -> Result<Embedded, ProviderError> {
         let body = json!({"model": model, "input": texts, "encoding_format": "float"});
         let url = self.operation_url(Operation::Embeddings, model);
         let body = Bytes::from(body.to_string());
@@ -50,12 +55,8 @@ impl Endpoint {
     }
 
     /// Parses `response`, which must hold exactly `expected` vectors, each finite and not all zero.
-    fn parse_vectors(
-        &self,
-        response: &str,
-        expected: usize,
-    ) -> Result<Vec<Vec<f32>>, ProviderError> {
-        let EmbeddingsResponse { mut data, error } = cuecard_wire::parse_response(response)
+    fn parse_vectors(&self, response: &str, expected: usize) -> Result<Embedded, ProviderError> {
+        let EmbeddingsResponse { mut data, error, usage } = cuecard_wire::parse_response(response)
             .map_err(|error| ProviderError::new(ProviderErrorKind::Malformed, error))?;
         if let Some(error) = error {
             return Err(api_error::from_error_object(self.api, &error));
@@ -71,6 +72,7 @@ impl Endpoint {
             let detail = format!("received {valid_count} valid vectors for {expected} texts");
             return Err(ProviderError::new(ProviderErrorKind::Malformed, detail));
         }
-        Ok(data.into_iter().map(|entry| entry.embedding).collect())
+        let tokens = usize::deserialize(&usage["prompt_tokens"]).ok();
+        Ok((data.into_iter().map(|entry| entry.embedding).collect(), tokens))
     }
 }

@@ -163,9 +163,19 @@ impl Operation for Assign {
     const ROUTE: Option<Route> =
         Some(Route::new(Method::Post, "/v1/experiments/{id}/assign", Permission::Call));
 
-    fn execute(self, evaluator: &Evaluator, _: &Caller) -> OperationResult<Self> {
+    fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        check_prompt(evaluator, &self.id, caller)?;
         Ok(evaluator.registry().assign(&self.id, &self.unit)?)
     }
+}
+
+/// Fails if the caller's key is limited to other prompts than that of the experiment `id`.
+fn check_prompt(evaluator: &Evaluator, id: &str, caller: &Caller) -> cuecard_runtime::Result<()> {
+    if caller.key.as_ref().is_some_and(|key| !key.limits.prompts.is_empty()) {
+        let prompt = evaluator.registry().report(id)?.prompt;
+        caller.options.check_access(|access| access.check_prompt(Some(&prompt)))?;
+    }
+    Ok(())
 }
 
 /// Record feedback in an experiment, for one unit or from a file.
@@ -192,6 +202,7 @@ impl Operation for Record {
         Some(Route::new(Method::Post, "/v1/experiments/{id}/record", Permission::Call));
 
     fn execute(self, evaluator: &Evaluator, caller: &Caller) -> OperationResult<Self> {
+        check_prompt(evaluator, &self.id, caller)?;
         let registry = evaluator.registry();
         match (self.unit, self.value, self.key, self.file) {
             (Some(unit), Some(MetricValue(value)), key, None) => {

@@ -162,9 +162,9 @@ impl<'a> Session<'a> {
         model: &str,
         client: &CachingClient<'_>,
     ) -> RunResult<Reply> {
-        let Options { timeout, retries, ref cancel, .. } = self.options.run;
-        let options =
-            Options { timeout, retries, cancel: cancel.clone(), ..Options::for_model(model) };
+        let Options { timeout, retries, ref cancel, ref access, .. } = self.options.run;
+        let (cancel, access) = (cancel.clone(), access.clone());
+        let options = Options { timeout, retries, cancel, access, ..Options::for_model(model) };
         block_on(
             Run::new(self.evaluator.runtime(), prompt, inputs, &options)
                 .with_client(client)

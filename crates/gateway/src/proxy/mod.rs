@@ -18,6 +18,7 @@ use cuecard_providers::{Endpoint, Operation, ResponseReader};
 use cuecard_registry::Registry;
 use cuecard_runtime::{Attribution, Options};
 use http::HeaderMap;
+use serde_json::{Map, Value};
 
 use self::convert::Conversion;
 use self::outgoing::Outgoing;
@@ -91,6 +92,12 @@ impl ProxyCall<'_> {
     pub(crate) fn mask(&self, mut body: Body<'_>, bytes: &Bytes) -> Result<MaskedRequest, Error> {
         body.fields.retain(|key, _| key != "unit" && key != "inputs");
         body.set_text("model", self.model.info.name());
+        if self.adds_usage() {
+            let given = serde_json::from_str(body.get("stream_options").unwrap_or_default());
+            let mut stream_options: Map<String, Value> = given.unwrap_or_default();
+            stream_options.insert("include_usage".into(), true.into());
+            body.set_json("stream_options", Value::from(stream_options).to_string());
+        }
         let inspection = self
             .masker
             .mask(&mut body)
@@ -125,6 +132,15 @@ impl ProxyCall<'_> {
                 || body.is_set("transforms"),
             inspection,
         })
+    }
+
+    /// Returns whether the provider is asked for a stream's usage although the client did not ask for it. A budget needs
+    /// that, because an estimate misses hidden reasoning.
+    fn adds_usage(&self) -> bool {
+        self.api == ClientApi::Chat
+            && self.format.is_streamed
+            && !self.format.include_usage
+            && self.options.access.as_ref().is_some_and(|access| access.has_budget())
     }
 
     fn new_record(&self) -> CallRecord<'_> {
@@ -216,7 +232,12 @@ impl ProxyCall<'_> {
                         .run(answer)
                         .await
                 }
-                None => Relay { api, masks, reader, review, record, sink }.run(answer).await,
+                None => {
+                    let hides_usage = self.adds_usage();
+                    Relay { api, hides_usage, masks, reader, review, record, sink }
+                        .run(answer)
+                        .await
+                }
             }
         };
         result.await.map_err(|failure| {

@@ -17,6 +17,8 @@ use crate::restore::{StreamRestorer, restore_body};
 /// Passes on one response.
 pub(super) struct Relay<'a, 'r> {
     pub(super) api: ClientApi,
+    /// Whether to leave out a stream's usage chunk, which the client did not ask for.
+    pub(super) hides_usage: bool,
     pub(super) masks: Option<&'a MaskTable>,
     /// Reads along, to learn the usage, the content and whether the response is complete.
     pub(super) reader: ResponseReader<'a>,
@@ -30,6 +32,13 @@ fn response_id(json: &str) -> Option<String> {
     let fields = Fields::of(json);
     let nested = fields.get("response").or(fields.get("message")).map(Fields::of);
     Some(nested.unwrap_or(fields).text("id").into_owned()).filter(|id| !id.is_empty())
+}
+
+/// Returns whether `json` is a chunk of a chat completion that has usage and no choices.
+fn is_usage_chunk(json: &str) -> bool {
+    let fields = Fields::of(json);
+    let has_choices = fields.get("choices").is_some_and(|choices| choices.contains('{'));
+    !has_choices && fields.get("usage").is_some_and(|usage| usage != "null")
 }
 
 impl Relay<'_, '_> {
@@ -103,7 +112,7 @@ impl Relay<'_, '_> {
             }
             if self.api == ClientApi::Chat && self.reader.has_stopped() && !had_stopped {
                 finish_chunk = Some(frame);
-            } else {
+            } else if !(self.hides_usage && is_usage_chunk(&frame.data)) {
                 self.send(frame, &mut restorer);
             }
         };

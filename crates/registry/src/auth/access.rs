@@ -74,7 +74,7 @@ impl Access for KeyAccess {
         if !allowed.is_empty() && !allowed.iter().any(|entry| self.names(entry, model)) {
             return Err(self.not_allowed(&format!("the model `{}`", model.id), allowed));
         }
-        if self.key.limits.budget.is_some() && model.price.is_none() {
+        if self.has_budget() && model.price.is_none() {
             let message = format!(
                 "the key `{}` has a budget, and `{}` has no price",
                 self.key.name, model.id
@@ -83,6 +83,10 @@ impl Access for KeyAccess {
                 .hint("set the model's `price` in cuecard.yaml"));
         }
         Ok(())
+    }
+
+    fn has_budget(&self) -> bool {
+        self.key.limits.budget.is_some()
     }
 
     fn charge(&self, dollars: f64) {

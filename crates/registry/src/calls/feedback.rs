@@ -208,9 +208,17 @@ impl Registry {
 
     /// Lists the feedback on a call or a unit, oldest first.
     pub fn feedback_on(&self, target: FeedbackTarget<'_>) -> Result<Vec<FeedbackRecord>> {
-        self.with_resolved_target(target, |target| {
-            self.store.read_or_default(|tx| read_feedback(tx, target))
-        })
+        let read =
+            |target: FeedbackTarget<'_>| self.store.read_or_default(|tx| read_feedback(tx, target));
+        let FeedbackTarget::Unit(unit) = target else {
+            return self.with_resolved_target(target, read);
+        };
+        let mut records = Vec::new();
+        for form in self.stored_forms(Name::Foreign("unit").check(unit)?)? {
+            records.extend(read(FeedbackTarget::Unit(&form))?);
+        }
+        records.sort_by_key(|record| record.at);
+        Ok(records)
     }
 }
 

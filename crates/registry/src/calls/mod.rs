@@ -9,7 +9,7 @@ mod record;
 mod recorder;
 mod search;
 mod text;
-mod units;
+pub(crate) mod units;
 mod usage;
 
 use cuecard_core::{Code, Diagnostic, Usage};

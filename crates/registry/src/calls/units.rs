@@ -1,8 +1,10 @@
 //! Hashes the user IDs that clients send to providers, which are often email addresses.
 
+use std::collections::HashSet;
+
 use cuecard_guard::MaskKey;
 use cuecard_runtime::Result;
-use cuecard_store::{CallQuery, Lock};
+use cuecard_store::{CallQuery, Lock, Transaction};
 
 use crate::state::Registry;
 use crate::store;
@@ -12,6 +14,28 @@ const HASH_DIGITS: usize = 32;
 
 fn hashed(key: &MaskKey, user: &str) -> String {
     format!("hash:{}", key.hash(user)[..HASH_DIGITS].to_ascii_lowercase())
+}
+
+/// Replaces each of `units` by its hash if only that is assigned in the experiment `id`.
+pub(crate) fn assigned_forms(
+    tx: &mut Transaction,
+    id: &str,
+    units: &[&str],
+) -> Result<Vec<String>> {
+    let mut forms = Vec::from_iter(units.iter().map(|&unit| unit.to_owned()));
+    for key in tx.unit_keys()?.into_iter().map(MaskKey::new) {
+        let hashes = Vec::from_iter(units.iter().map(|unit| hashed(&key, unit)));
+        let candidates =
+            Vec::from_iter(hashes.iter().map(String::as_str).chain(units.iter().copied()));
+        let assigned: HashSet<_> =
+            tx.units(id, &candidates)?.into_iter().map(|row| row.unit).collect();
+        for (form, hash) in forms.iter_mut().zip(hashes) {
+            if !assigned.contains(form) && assigned.contains(&hash) {
+                *form = hash;
+            }
+        }
+    }
+    Ok(forms)
 }
 
 impl Registry {

@@ -6,6 +6,7 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, Transaction, UnitRow};
 
+use crate::calls::units::assigned_forms;
 use crate::model::{Assignment, StoredExperiment, check_id};
 use crate::state::Registry;
 use crate::store;
@@ -18,10 +19,14 @@ impl Registry {
 
     /// Assigns several `units` in one transaction, and returns their arms in the same order.
     pub fn assign_all(&self, id: &str, units: &[&str]) -> Result<Vec<Assignment>> {
-        check_id(id)?;
-        for unit in units {
-            Name::Foreign("unit").check(unit)?;
-        }
+        check_names(id, units)?;
+        let forms = assigned_forms(&mut self.store.read()?, id, units)?;
+        self.assign_stored(id, &Vec::from_iter(forms.iter().map(String::as_str)))
+    }
+
+    /// Assigns `units` under exactly these names, which are also those in their call records.
+    pub(crate) fn assign_stored(&self, id: &str, units: &[&str]) -> Result<Vec<Assignment>> {
+        check_names(id, units)?;
         // Most units are already assigned, so try without the write lock first.
         let (experiment, arms) = load_assignments(&mut self.store.read()?, id, units)?;
         if units.iter().all(|unit| arms.contains_key(*unit)) {
@@ -54,6 +59,14 @@ impl Registry {
             experiment.assignments(units, &arms)
         })
     }
+}
+
+fn check_names(id: &str, units: &[&str]) -> Result<()> {
+    check_id(id)?;
+    for unit in units {
+        Name::Foreign("unit").check(unit)?;
+    }
+    Ok(())
 }
 
 /// Loads the experiment `id`, and the arm index of each of `units` that is already assigned.

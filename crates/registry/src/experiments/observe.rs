@@ -10,6 +10,7 @@ use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::calls::units::assigned_forms;
 use crate::model::{StoredExperiment, check_id};
 use crate::state::Registry;
 use crate::store;
@@ -153,6 +154,8 @@ impl StoredExperiment {
         let at = store::now().as_millisecond();
         let scope = feedback_scope(&id);
         let names: Vec<_> = batch.iter().map(|item| item.observation.unit.as_str()).collect();
+        let forms = assigned_forms(tx, &id, &names)?;
+        let names: Vec<_> = forms.iter().map(String::as_str).collect();
         let keys: Vec<_> =
             batch.iter().filter_map(|item| item.observation.key.as_deref()).collect();
         let mut units: BTreeMap<_, _> =
@@ -163,8 +166,8 @@ impl StoredExperiment {
             .map(|row| (row.key.clone(), row))
             .collect();
         let mut added = Vec::new();
-        for item in batch {
-            let Observation { unit, value, key } = &item.observation;
+        for (item, unit) in batch.iter().zip(&forms) {
+            let Observation { value, key, .. } = &item.observation;
             if let Some(earlier) = key.as_ref().and_then(|key| seen.get(key)) {
                 check_repeat(earlier, unit, *value).map_err(|error| item.locate(error))?;
                 continue;

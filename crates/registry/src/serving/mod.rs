@@ -105,7 +105,7 @@ impl Registry {
         if self.caches.is_store_unavailable() {
             return None;
         }
-        let result = self.assign(id, unit);
+        let result = self.assign_stored(id, &[unit]).map(|mut assigned| assigned.swap_remove(0));
         if let Ok(assignment) = &result {
             self.caches.arms.insert(key, assignment.clone(), unit.len() + RECORD_BYTES / 2);
         }

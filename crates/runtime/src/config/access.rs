@@ -16,6 +16,9 @@ pub trait Access: Send + Sync {
     /// Fails unless the key may send a request to `model` now.
     fn check_model(&self, model: &ModelInfo) -> Result<(), Diagnostic>;
 
+    /// Returns whether the key's spending is limited.
+    fn has_budget(&self) -> bool;
+
     /// Counts `dollars` towards the key's budget.
     fn charge(&self, dollars: f64);
 }

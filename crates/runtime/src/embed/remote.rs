@@ -1,6 +1,6 @@
 //! Fetches embeddings from the provider that the settings name.
 
-use cuecard_core::{Api, Code, Diagnostic};
+use cuecard_core::{Api, Code, Diagnostic, Usage};
 use cuecard_providers::{ProviderError, block_on};
 use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 
@@ -26,11 +26,17 @@ pub(super) fn embed(
     let cache = VectorCache::new(settings, &format!("{} {model}", endpoint.fingerprint()));
     let default_batch =
         if api == Api::DashScope { DASHSCOPE_BATCH_SIZE } else { DEFAULT_BATCH_SIZE };
+    let price = match settings.models.find_embedding(&config.model) {
+        Some((_, price)) => Some(price),
+        None => settings.models.get(&config.model).ok().and_then(|model| model.price),
+    };
     let fetch = async |batch: &[&str]| {
-        let fetched = endpoint
+        let (fetched, tokens) = endpoint
             .embed(model, batch)
             .await
             .map_err(|failure| provider_error(&config.model, &failure))?;
+        let usage = tokens.map(|prompt_tokens| Usage { prompt_tokens, ..Usage::default() });
+        options.charge(usage.zip(price.as_ref()).map(|(usage, price)| usage.cost(price)));
         cache.put(batch, &fetched);
         Ok::<_, Diagnostic>(fetched)
     };

@@ -8,8 +8,9 @@ use cuecard::registry::PRODUCTION;
 use cuecard::store::StoreLocation;
 use cuecard::{Engine, Inputs, Options};
 use cuecard_store::Store;
+use serde_json::Value;
 
-use super::{Project, audit_info, engine, error_code};
+use super::{Project, audit_info, engine, error_code, psql};
 
 /// The secret of the API key `web` in the fixture stores. It is valid nowhere else.
 const KEY: &str = "sk-cue-750594413d72d8b0405a9114168aaa1c61472f2d7ced170a";
@@ -82,4 +83,28 @@ fn stores_and_exports_of_every_released_schema_are_readable() {
         project.engine.import_file(stores.join(format!("{schema}.jsonl"))).unwrap();
         assert_intact(&project.engine);
     }
+}
+
+/// Returns the SQL that creates a store of schema 1 with the rows of `export`.
+fn schema_1_script(export: &str) -> String {
+    let records = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let inserts = records.filter_map(|record| {
+        let (table, row) = (record["table"].as_str()?, &record["row"]);
+        let values = format!("json_populate_record(NULL::cuecard_{table}, $row${row}$row$)");
+        Some(format!("INSERT INTO cuecard_{table} SELECT * FROM {values};"))
+    });
+    let tables = include_str!("../../../../store/migrations/1.sql");
+    let version = "CREATE TABLE cuecard_store AS SELECT 1::BIGINT AS version;";
+    format!("{tables}\n{version}{}", String::from_iter(inserts))
+}
+
+#[test]
+#[ignore = "needs the servers of scripts/with-postgres"]
+fn a_postgres_store_of_the_first_release_is_migrated_in_place() {
+    let project = Project::on_postgres();
+    let StoreLocation::Postgres(url) = &project.engine.settings().store else {
+        panic!("the store is in PostgreSQL")
+    };
+    psql(url, &schema_1_script(include_str!("../../stores/1.jsonl")));
+    assert_intact(&project.engine);
 }

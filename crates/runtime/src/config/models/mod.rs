@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cuecard_compiler::{Document, Located};
-use cuecard_core::{Code, Diagnostic, ModelInfo, nearest};
+use cuecard_core::{Code, Diagnostic, ModelInfo, Price, nearest};
 use indexmap::IndexMap;
 
 pub(crate) use self::catalog::Catalog;
@@ -97,12 +97,14 @@ impl Models {
         self.with_api(ModelInfo { id: id.to_owned(), ..default_model_info(window) })
     }
 
-    /// Looks up an embedding model by its ID or name. Returns its ID, and its price per million tokens.
-    pub fn find_embedding(&self, name: &str) -> Option<(String, f64)> {
+    /// Looks up an embedding model by its ID or name. Returns its ID and its price.
+    pub fn find_embedding(&self, name: &str) -> Option<(String, Price)> {
         let vendors = CLOSED_VENDORS.into_iter().chain(OPEN_VENDORS);
         let mut ids =
             [name.to_owned()].into_iter().chain(vendors.map(|vendor| format!("{vendor}/{name}")));
-        ids.find_map(|id| self.catalog.embedding_price(&id).map(|price| (id, price)))
+        let (id, input) =
+            ids.find_map(|id| self.catalog.embedding_price(&id).map(|input| (id, input)))?;
+        Some((id, Price { input, output: 0.0, cached: None, long: Vec::new() }))
     }
 
     fn with_api(&self, model: ModelInfo) -> ModelInfo {
