@@ -110,7 +110,8 @@ def test_embeddings_for_ranking_count_towards_a_budget(start_gateway, tmp_path):
     sections = [{"from": "notes", "rank_by": "question", "priority": 50}]
     inputs = {"question": "text", "notes": "chunks"}
     server.publish("p", model="gpt-5.4-mini", inputs=inputs, sections=sections)
-    key = create(server, "--budget", "1e-9")
+    # The question and the two notes cost $0.00002 each.
+    key = create(server, "--budget", "0.00005")
     notes = [{"text": text, "source": text} for text in ("one", "two")]
     body = {"prompt": "p", "inputs": {"question": "Which?", "notes": notes}}
     server.ok("POST /v1/compile", body, key)
