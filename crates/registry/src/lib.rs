@@ -24,6 +24,7 @@ mod release;
 mod serving;
 mod state;
 pub mod store;
+mod units;
 mod versions;
 
 pub use self::auth::{RateLimited, SESSION_TTL};

@@ -9,7 +9,6 @@ mod record;
 mod recorder;
 mod search;
 mod text;
-pub(crate) mod units;
 mod usage;
 
 use cuecard_core::{Code, Diagnostic, Usage};

@@ -6,10 +6,10 @@ use cuecard_core::{Code, Diagnostic};
 use cuecard_runtime::{Name, Result};
 use cuecard_store::{Lock, Transaction, UnitRow};
 
-use crate::calls::units::assigned_forms;
 use crate::model::{Assignment, StoredExperiment, check_id};
 use crate::state::Registry;
 use crate::store;
+use crate::units::assigned_forms;
 
 impl Registry {
     /// Returns the arm of `unit` in the experiment `id`, assigning one if the unit has none yet.

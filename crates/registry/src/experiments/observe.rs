@@ -10,10 +10,10 @@ use cuecard_store::{FeedbackRow, Lock, Transaction, UnitRow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::calls::units::assigned_forms;
 use crate::model::{StoredExperiment, check_id};
 use crate::state::Registry;
 use crate::store;
+use crate::units::assigned_forms;
 
 /// The most feedback rows held in memory at once.
 const BATCH_SIZE: usize = 5000;

@@ -58,14 +58,14 @@ impl Registry {
     }
 
     /// Returns each form in which `unit` may be stored: as it is, and hashed under each of the store's keys.
-    pub(super) fn stored_forms(&self, unit: &str) -> Result<Vec<String>> {
+    pub(crate) fn stored_forms(&self, unit: &str) -> Result<Vec<String>> {
         let keys = self.store.read_or_default(|tx| Ok(tx.unit_keys()?))?;
         let hashes = keys.into_iter().map(|secret| hashed(&MaskKey::new(secret), unit));
         Ok([unit.to_owned()].into_iter().chain(hashes).collect())
     }
 
     /// Returns the form of `unit` that has calls, or else `unit` itself.
-    pub(super) fn resolve_unit(&self, unit: &str) -> Result<String> {
+    pub(crate) fn resolve_unit(&self, unit: &str) -> Result<String> {
         for form in self.stored_forms(unit)? {
             let query = CallQuery { unit: Some(&form), ..CallQuery::default() };
             if !self.store.read_or_default(|tx| Ok(tx.calls(query, 1)?))?.is_empty() {
